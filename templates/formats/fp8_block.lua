@@ -1,0 +1,1 @@
+return { values = 1, bytes = 1, align = 1 }

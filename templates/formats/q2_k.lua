@@ -1,0 +1,1 @@
+return { values = 256, bytes = 84, align = 4, ggml = 10 }

@@ -1,0 +1,1 @@
+return { values = 32, bytes = 20, align = 4, ggml = 3 }

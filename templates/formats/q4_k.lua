@@ -1,0 +1,1 @@
+return { values = 256, bytes = 144, align = 16, ggml = 12 }

@@ -1,0 +1,88 @@
+-- Facts per family and chip. One source serves all the chips of a family. Register files and LDS limits are
+-- LLVM 22's; `units` is the multiprocessor count of a typical card, which only guides the choice of tiles.
+--
+-- lanes    how values move between lanes: "row_bcast" and "permlane" use DPP, "shuffle" is general
+-- matrix   the matrix instructions: a name in prelude/matrix/, or none
+-- dot4     the builtin for four signed byte products, or none
+-- fp8      the encoding that the matrix unit reads, or none
+-- unaligned  whether a wide load may have any address
+local KiB = 1024
+
+local amd_flags = {
+  "-O3", "-std=c++17", "-mcode-object-version=5", "-fuse-cuid=none", "-ffp-contract=off",
+  "-Werror=float-conversion",
+}
+local nvidia_flags = { "-std=c++17", "--fmad=false" }
+
+local gcn_file = { per_simd = 256, granule = 4, max_waves = 10 }
+local cdna_file = { per_simd = 512, granule = 8, max_waves = 8 }
+local small_file = { per_simd = 1024, granule = 16, max_waves = 16 }
+local large_file = { per_simd = 1536, granule = 24, max_waves = 16 }
+
+local function amd(family)
+  family.vendor, family.amd_flags, family.unaligned, family.dot2 = "amd", amd_flags, true, true
+  family.lds_bytes = family.lds_bytes or 64 * KiB
+  family.lanes = family.wave == 64 and "row_bcast" or "permlane"
+  -- An RDNA multiprocessor is a pair of CUs, which share twice the LDS that one block may have.
+  family.lds_per_unit = family.wave == 64 and family.lds_bytes or 2 * family.lds_bytes
+  return family
+end
+
+local function portable(wave)
+  local name = "portable" .. wave
+  return {
+    family = name, vendor = "any", wave = wave, lanes = "shuffle", units = 64, lds_bytes = 48 * KiB,
+    amd_flags = amd_flags, nvidia_flags = wave == 32 and nvidia_flags or nil, unaligned = wave == 64,
+    chips = { { name = name } },
+  }
+end
+
+return {
+  amd { family = "gcn5", wave = 64, vgprs = gcn_file, units = 60, dot4 = "sdot4", chips = { { name = "gfx906" } } },
+  amd {
+    family = "cdna1", wave = 64, vgprs = gcn_file, units = 120, dot4 = "sdot4", matrix = "cdna1",
+    chips = { { name = "gfx908" } },
+  },
+  amd {
+    family = "cdna2", wave = 64, vgprs = cdna_file, units = 104, dot4 = "sdot4", matrix = "cdna2",
+    chips = { { name = "gfx90a" } },
+  },
+  amd {
+    family = "cdna3", wave = 64, vgprs = cdna_file, units = 304, dot4 = "sdot4", matrix = "cdna3", fp8 = "fp8_fnuz",
+    chips = { { name = "gfx942" } },
+  },
+  amd {
+    family = "cdna4", wave = 64, vgprs = cdna_file, units = 256, dot4 = "sdot4", matrix = "cdna3", fp8 = "fp8",
+    lds_bytes = 160 * KiB,
+    chips = { { name = "gfx950" } },
+  },
+  amd {
+    family = "rdna2", wave = 32, vgprs = small_file, units = 40, dot4 = "sdot4",
+    chips = {
+      { name = "gfx1030" }, { name = "gfx1031" }, { name = "gfx1032" }, { name = "gfx1033" },
+      { name = "gfx1034" }, { name = "gfx1035" }, { name = "gfx1036" },
+    },
+  },
+  amd {
+    family = "rdna3", wave = 32, vgprs = small_file, units = 48, dot4 = "sudot4", matrix = "rdna3",
+    chips = {
+      { name = "gfx1100", vgprs = large_file }, { name = "gfx1101", vgprs = large_file, units = 30 },
+      { name = "gfx1102", units = 16 }, { name = "gfx1103", units = 6 }, { name = "gfx1150", units = 8 },
+      { name = "gfx1151", vgprs = large_file, units = 20 }, { name = "gfx1152", units = 4 },
+      { name = "gfx1153", units = 2 },
+    },
+  },
+  amd {
+    family = "rdna4", wave = 32, vgprs = large_file, units = 32, dot4 = "sudot4", matrix = "rdna4", fp8 = "fp8",
+    chips = { { name = "gfx1201" }, { name = "gfx1200", units = 16 } },
+  },
+  {
+    -- The LDS limit is that of the family's smallest chips.
+    family = "ampere", vendor = "nvidia", wave = 32, lanes = "shuffle", nvidia_flags = nvidia_flags,
+    vgprs = { per_simd = 512, granule = 8, max_waves = 16 }, lds_bytes = 160 * KiB, lds_per_unit = 164 * KiB,
+    units = 108, dot4 = "dp4a", matrix = "ampere",
+    chips = { { name = "sm_80" }, { name = "sm_90", units = 132, lds_per_unit = 228 * KiB } },
+  },
+  portable(32),
+  portable(64),
+}

@@ -1,0 +1,24 @@
+-- Every target by name, and `names` in a fixed order. Templates ask a target for a capability; only this
+-- folder knows chips.
+local families = require "targets.families"
+
+local targets = { by_name = {}, names = {}, jit = {} }
+
+for _, family in ipairs(families) do
+  local chips = {}
+  for _, chip in ipairs(family.chips) do
+    if family.vendor ~= "any" then chips[#chips + 1] = chip.name end
+  end
+  for _, chip in ipairs(family.chips) do
+    local target = {}
+    for key, value in pairs(family) do target[key] = value end
+    for key, value in pairs(chip) do target[key] = value end
+    target.chips = chips
+    targets.by_name[chip.name] = target
+    targets.names[#targets.names + 1] = chip.name
+  end
+  -- `--target jit` ships one source per family.
+  targets.jit[#targets.jit + 1] = family.chips[1].name
+end
+
+return targets
