@@ -1,0 +1,48 @@
+"""Fixtures that every test area shares."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = (ROOT / os.environ.get("WAVESMITH_BUILD", "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("no shared data beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wavesmith():
+    """Runs the program, and checks its exit status unless `status` is None."""
+
+    def run(*args, status=0, env=None, **options):
+        done = subprocess.run(
+            [BUILD / "wavesmith", *map(str, args)],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env={**os.environ, **(env or {})},
+            check=False,
+            **options,
+        )
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
