@@ -1,0 +1,6 @@
+CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
+
+ALL += $(BUILD)/wavesmith
+
+$(BUILD)/wavesmith: $(CLI_OBJECTS) $(GEN_OBJECTS) $(filter %.a,$(ALL)) $(RUNTIME_ARCHIVE)
+	$(LINK) $^ $(GEN_LIBS) -lpthread -o $@

@@ -1,0 +1,25 @@
+/* Whole files and folders. */
+#ifndef GEN_FILES_H
+#define GEN_FILES_H
+
+#include "gen/status.h"
+
+#include <stddef.h>
+
+/* The caller frees `bytes`, which a NUL follows. A file above `limit` bytes is refused. */
+gen_status gen_read_file(const char *path, size_t limit, char **bytes, size_t *size, gen_error *err);
+
+/* Writes under a temporary name and renames, so `path` is never half written. A file that already holds
+ * these bytes is left alone, and a device or pipe is written in place. */
+gen_status gen_write_file(const char *path, const void *bytes, size_t size, gen_error *err);
+
+/* Makes the folder and its parents. */
+gen_status gen_make_folder(const char *path, gen_error *err);
+
+/* Makes a private folder in TMPDIR. The caller removes it, and frees `path`. */
+gen_status gen_temporary_folder(char **path, gen_error *err);
+
+/* Removes a folder and all that it holds, following no link. Accepts NULL. */
+void gen_remove_folder(const char *path);
+
+#endif
