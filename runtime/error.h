@@ -10,4 +10,7 @@ __attribute__((cold, format(printf, 2, 3))) void ws_set_error(ws_error *err, con
 /* Leaves a message and gives `status`. A macro, so that analysers see which status comes back. */
 #define ws_fail(err, status, ...) (ws_set_error(err, __VA_ARGS__), (status))
 
+/* Appends to a message, for lists of names. */
+__attribute__((cold, format(printf, 2, 3))) void ws_extend_error(ws_error *err, const char *format, ...);
+
 #endif

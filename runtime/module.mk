@@ -20,3 +20,16 @@ $(BUILD)/lib/libwavesmith.so: $(BUILD)/lib/$(RUNTIME_SONAME)
 $(BUILD)/include/wavesmith.h: runtime/wavesmith.h
 	@mkdir -p $(@D)
 	cp $< $@
+
+# A statically linked program finds the simulator through LIBDIR. The stamp's name changes with it.
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+LIBDIR_STAMP := $(BUILD)/obj/runtime/libdir-$(firstword $(shell printf %s '$(LIBDIR)' | cksum))
+
+$(call objects,runtime/find_sim.c): WS_CPPFLAGS += -DWS_LIBDIR='"$(LIBDIR)"'
+$(call objects,runtime/find_sim.c): $(LIBDIR_STAMP)
+
+$(LIBDIR_STAMP):
+	@mkdir -p $(@D)
+	@rm -f $(@D)/libdir-*
+	@touch $@

@@ -13,7 +13,6 @@ typedef enum ws_os_access { WS_OS_SHARED, WS_OS_PRIVATE } ws_os_access;
 typedef struct ws_os_file_info {
     uint64_t size;
     int64_t modified; /* nanoseconds since 1970 */
-    bool is_private;  /* this user owns it, and no other may write to it */
 } ws_os_file_info;
 
 /* NULL if the variable is unset or empty. */
@@ -30,6 +29,8 @@ void ws_os_cut_name(char *path);
 int ws_os_file_describe(const char *path, ws_os_file_info *info);
 /* The caller frees `bytes`, which end with a NUL that `size` does not count. EFBIG above `limit`. */
 int ws_os_read_file(const char *path, size_t limit, void **bytes, size_t *size);
+/* The same, but EPERM unless it is a plain file that this user owns and no other may write to. */
+int ws_os_read_private_file(const char *path, size_t limit, void **bytes, size_t *size);
 
 typedef struct ws_os_chunk {
     const void *bytes;

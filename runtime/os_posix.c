@@ -54,15 +54,21 @@ int ws_os_file_describe(const char *path, ws_os_file_info *info)
     if (stat(path, &status) != 0) return errno;
     info->size = (uint64_t)status.st_size;
     info->modified = nanoseconds(status.st_mtim);
-    info->is_private = status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
     return 0;
 }
 
+static bool is_private(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) && status->st_uid == geteuid() &&
+           !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
 /* A pipe has no size, so the buffer may have to grow. Its last byte is for the NUL. */
-static int read_all(int file, size_t limit, char **bytes, size_t *size)
+static int read_all(int file, ws_os_access access, size_t limit, char **bytes, size_t *size)
 {
     struct stat status;
     if (fstat(file, &status) != 0) return errno;
+    if (access == WS_OS_PRIVATE && !is_private(&status)) return EPERM;
     if ((uint64_t)status.st_size > limit) return EFBIG;
     for (size_t capacity = (size_t)status.st_size + 1;; capacity = 2 * capacity + 65536) {
         char *larger = realloc(*bytes, capacity);
@@ -81,20 +87,30 @@ static int read_all(int file, size_t limit, char **bytes, size_t *size)
     }
 }
 
-int ws_os_read_file(const char *path, size_t limit, void **bytes, size_t *size)
+static int read_file(const char *path, ws_os_access access, size_t limit, void **bytes, size_t *size)
 {
     *bytes = NULL;
     *size = 0;
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const int file = open(path, O_RDONLY | O_CLOEXEC | (access == WS_OS_PRIVATE ? O_NONBLOCK : 0));
     if (file < 0) return errno;
     char *buffer = NULL;
-    const int code = read_all(file, limit, &buffer, size);
+    const int code = read_all(file, access, limit, &buffer, size);
     close(file);
     if (code)
         free(buffer);
     else
         *bytes = buffer;
     return code;
+}
+
+int ws_os_read_file(const char *path, size_t limit, void **bytes, size_t *size)
+{
+    return read_file(path, WS_OS_SHARED, limit, bytes, size);
+}
+
+int ws_os_read_private_file(const char *path, size_t limit, void **bytes, size_t *size)
+{
+    return read_file(path, WS_OS_PRIVATE, limit, bytes, size);
 }
 
 static int write_all(int file, ws_os_chunk chunk)

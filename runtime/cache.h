@@ -1,0 +1,18 @@
+/* The JIT cache. It only ever saves time: whatever goes wrong with it is a miss. */
+#ifndef WS_CACHE_H
+#define WS_CACHE_H
+
+#include "hash.h"
+#include "os.h"
+
+typedef struct ws_cache {
+    char folder[WS_OS_PATH_MAX]; /* empty where there is no cache */
+} ws_cache;
+
+/* `chosen` is ws_load_options.cache_dir. */
+void ws_cache_locate(ws_cache *cache, const char *chosen);
+/* The caller frees `image`. */
+bool ws_cache_get(const ws_cache *cache, ws_digest key, void **image, size_t *size);
+void ws_cache_put(const ws_cache *cache, ws_digest key, const void *image, size_t size);
+
+#endif

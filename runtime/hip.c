@@ -1,0 +1,128 @@
+/* The back end for AMD's HIP runtime, from ROCm 5 to 7. */
+#include "device.h"
+#include "gpu.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { ATTRIBUTE_MULTIPROCESSORS = 63, ATTRIBUTE_WARP_SIZE = 87 };
+enum { COPY_TO_DEVICE = 1, COPY_TO_HOST = 2 };
+enum { SYMBOL_NOT_FOUND = 302 };
+
+typedef struct hip_gpu {
+    ws_gpu gpu;
+    const char *(*error_text)(int code);
+    int (*get_device)(int *index);
+    int (*set_device)(int index);
+    int (*copy)(void *to, const void *from, size_t bytes, int kind);
+} hip_gpu;
+
+#define CALL(member) offsetof(hip_gpu, member)
+
+static const ws_symbol symbols[] = {{"hipInit", CALL(gpu.init)},
+                                    {"hipGetDeviceCount", CALL(gpu.count_devices)},
+                                    {"hipDeviceGetAttribute", CALL(gpu.attribute)},
+                                    {"hipModuleLoadData", CALL(gpu.load)},
+                                    {"hipModuleUnload", CALL(gpu.unload)},
+                                    {"hipModuleGetFunction", CALL(gpu.function)},
+                                    {"hipModuleLaunchKernel", CALL(gpu.launch)},
+                                    {"hipMalloc", CALL(gpu.alloc)},
+                                    {"hipFree", CALL(gpu.free)},
+                                    {"hipStreamSynchronize", CALL(gpu.sync)},
+                                    {"hipGetErrorString", CALL(error_text)},
+                                    {"hipGetDevice", CALL(get_device)},
+                                    {"hipSetDevice", CALL(set_device)},
+                                    {"hipMemcpy", CALL(copy)},
+                                    {NULL, 0}};
+
+static const char *error_text(const ws_gpu *gpu, int code)
+{
+    return ((const hip_gpu *)gpu)->error_text(code);
+}
+
+/* The chip's name is only in the properties struct, after the product's name at its start. From ROCm 6 on the
+ * plain symbol still fills ROCm 5's struct, so the versioned one goes first. */
+static int read_names(const ws_gpu *gpu, ws_device_info *info)
+{
+    static const struct {
+        const char *symbol;
+        size_t chip_offset;
+    } layouts[] = {{"hipGetDevicePropertiesR0600", 1160}, {"hipGetDeviceProperties", 396}};
+
+    for (size_t i = 0; i < sizeof layouts / sizeof layouts[0]; i++) {
+        int (*describe)(void *, int) =
+            (int (*)(void *, int))ws_os_library_symbol(gpu->library, layouts[i].symbol);
+        if (!describe) continue;
+        _Alignas(16) char properties[4096] = {0};
+        const int code = describe(properties, gpu->index);
+        const char *chip = properties + layouts[i].chip_offset;
+        /* Code built without features, as in gfx942:sramecc+:xnack-, loads in every mode. */
+        snprintf(info->chip, sizeof info->chip, "%.*s", (int)strcspn(chip, ":"), chip);
+        snprintf(info->product, sizeof info->product, "%.255s", properties);
+        return code;
+    }
+    return SYMBOL_NOT_FOUND;
+}
+
+static int attach(ws_gpu *gpu, ws_device_info *info)
+{
+    int wave = 0;
+    int units = 0;
+    int code = read_names(gpu, info);
+    if (!code) code = gpu->attribute(&wave, ATTRIBUTE_WARP_SIZE, gpu->index);
+    if (!code) code = gpu->attribute(&units, ATTRIBUTE_MULTIPROCESSORS, gpu->index);
+    info->wave = (uint32_t)wave;
+    info->multiprocessors = (uint32_t)units;
+    return code;
+}
+
+static int enter(const ws_gpu *gpu, int *undo)
+{
+    if (gpu->count == 1) return 0;
+    const hip_gpu *hip = (const hip_gpu *)gpu;
+    int current;
+    int code = hip->get_device(&current);
+    if (code || current == gpu->index) return code;
+    code = hip->set_device(gpu->index);
+    if (!code) *undo = current;
+    return code;
+}
+
+static void leave(const ws_gpu *gpu, int undo)
+{
+    ((const hip_gpu *)gpu)->set_device(undo);
+}
+
+static int copy(const ws_gpu *gpu, void *to, const void *from, size_t bytes, ws_direction direction)
+{
+    return ((const hip_gpu *)gpu)
+        ->copy(to, from, bytes, direction == WS_TO_DEVICE ? COPY_TO_DEVICE : COPY_TO_HOST);
+}
+
+static const ws_gpu_vendor vendor = {
+    .name = "hip",
+    .library = {"the HIP runtime (libamdhip64.so)",
+                &ws_rocm,
+                {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}},
+    .symbols = symbols,
+    .size = sizeof(hip_gpu),
+    .compiler = WS_RTC_HIP,
+    .error_text = error_text,
+    .attach = attach,
+    .enter = enter,
+    .leave = leave,
+    .copy = copy,
+};
+
+static ws_status count_gpus(int *count, ws_error *err)
+{
+    hip_gpu blank = {0};
+    return ws_gpu_count(&blank.gpu, &vendor, count, err);
+}
+
+static ws_status open_gpu(const char *which, void **device, ws_device_info *info, ws_error *err)
+{
+    return ws_gpu_open(&vendor, which, device, info, err);
+}
+
+const ws_backend ws_hip_backend = {.name = "hip", .count = count_gpus, .open = open_gpu, WS_GPU_SHARED_CALLS};
