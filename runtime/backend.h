@@ -35,10 +35,11 @@ typedef struct ws_backend {
     /* The caller frees `image`. */
     ws_status (*compile)(void *device, const ws_compile_job *job, void **image, size_t *size, ws_error *err);
     /* `image` stays valid until `unload`. */
-    ws_status (*load)(void *device, const void *image, size_t size, uint32_t wave, void **module, ws_error *err);
+    ws_status (*load)(void *device, const void *image, size_t size, uint32_t wave, void **module,
+                      ws_error *err);
     void (*unload)(void *device, void *module);
-    ws_status (*function)(void *device, void *module, const char *symbol, uint32_t dynamic_lds, void **function,
-                          ws_error *err);
+    ws_status (*function)(void *device, void *module, const char *symbol, uint32_t dynamic_lds,
+                          void **function, ws_error *err);
     ws_status (*launch)(void *device, const ws_dispatch *dispatch, ws_error *err);
     ws_status (*alloc)(void *device, size_t bytes, void **out, ws_error *err);
     void (*free)(void *device, void *pointer);

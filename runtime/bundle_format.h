@@ -70,9 +70,10 @@ typedef struct wsb_entry {
 typedef struct wsb_variant {
     wsb_span name; /* text */
     uint64_t min_tokens, max_tokens;
-    uint8_t alignment[WSB_MAX_TENSORS]; /* that a tensor's pointer and strides must have; 0 asks for nothing */
-    wsb_rule scratch;                   /* bytes */
-    wsb_span steps;                     /* wsb_step */
+    uint8_t
+        alignment[WSB_MAX_TENSORS]; /* that a tensor's pointer and strides must have; 0 asks for nothing */
+    wsb_rule scratch;               /* bytes */
+    wsb_span steps;                 /* wsb_step */
 } wsb_variant;
 
 typedef struct wsb_step {

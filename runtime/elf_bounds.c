@@ -27,8 +27,9 @@ static bool sections_fit(const char *image, size_t size, const Elf64_Ehdr *heade
     if (!fits(header->e_shoff, header->e_shnum * sizeof section, size)) return false;
     for (size_t i = 0; i < header->e_shnum; i++) {
         memcpy(&section, image + header->e_shoff + i * sizeof section, sizeof section);
-        /* Vendors' own types, such as CUDA's shared memory, may have a size and no bytes. */
-        const bool has_bytes = section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOPROC;
+        /* CUDA has types of its own, for shared memory, that have a size and no bytes. */
+        const bool cudas_own = header->e_machine == EM_CUDA && section.sh_type >= SHT_LOPROC;
+        const bool has_bytes = section.sh_type != SHT_NOBITS && !cudas_own;
         if (has_bytes && !fits(section.sh_offset, section.sh_size, size)) return false;
     }
     return true;

@@ -141,8 +141,7 @@ ws_status ws_gpu_function(void *device, void *module, const char *symbol, uint32
 {
     visit v = enter(device);
     if (!v.code) v.code = v.gpu->function(function, module, symbol);
-    if (!v.code && dynamic_lds && v.gpu->vendor->allow_lds)
-        v.code = v.gpu->vendor->allow_lds(v.gpu, *function, dynamic_lds);
+    if (!v.code && dynamic_lds) v.code = v.gpu->vendor->allow_lds(v.gpu, *function, dynamic_lds);
     const ws_status status = leave(v, "preparing a kernel", err);
     if (status != WS_OK) ws_extend_error(err, ": %s, with %u bytes of dynamic LDS", symbol, dynamic_lds);
     return status;

@@ -22,7 +22,7 @@ typedef struct ws_gpu_vendor {
     int (*enter)(const ws_gpu *gpu, int *undo);
     void (*leave)(const ws_gpu *gpu, int undo);
     int (*copy)(const ws_gpu *gpu, void *to, const void *from, size_t bytes, ws_direction direction);
-    int (*allow_lds)(const ws_gpu *gpu, void *function, uint32_t bytes); /* may be NULL */
+    int (*allow_lds)(const ws_gpu *gpu, void *function, uint32_t bytes);
 } ws_gpu_vendor;
 
 enum { WS_GPU_UNCHANGED = -1 };

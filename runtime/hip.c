@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ATTRIBUTE_MULTIPROCESSORS = 63, ATTRIBUTE_WARP_SIZE = 87 };
+enum { ATTRIBUTE_MULTIPROCESSORS = 63, ATTRIBUTE_LDS_PER_BLOCK = 74, ATTRIBUTE_WARP_SIZE = 87 };
 enum { COPY_TO_DEVICE = 1, COPY_TO_HOST = 2 };
-enum { SYMBOL_NOT_FOUND = 302 };
+enum { INVALID_VALUE = 1, SYMBOL_NOT_FOUND = 302 };
 
 typedef struct hip_gpu {
     ws_gpu gpu;
@@ -99,6 +99,15 @@ static int copy(const ws_gpu *gpu, void *to, const void *from, size_t bytes, ws_
         ->copy(to, from, bytes, direction == WS_TO_DEVICE ? COPY_TO_DEVICE : COPY_TO_HOST);
 }
 
+/* HIP needs no permission, but it would refuse too much only at a launch, after the earlier steps. */
+static int allow_lds(const ws_gpu *gpu, void *function, uint32_t bytes)
+{
+    (void)function;
+    int limit = 0;
+    const int code = gpu->attribute(&limit, ATTRIBUTE_LDS_PER_BLOCK, gpu->index);
+    return code == 0 && bytes > (uint32_t)limit ? INVALID_VALUE : code;
+}
+
 static const ws_gpu_vendor vendor = {
     .name = "hip",
     .library = {"the HIP runtime (libamdhip64.so)",
@@ -112,6 +121,7 @@ static const ws_gpu_vendor vendor = {
     .enter = enter,
     .leave = leave,
     .copy = copy,
+    .allow_lds = allow_lds,
 };
 
 static ws_status count_gpus(int *count, ws_error *err)

@@ -83,10 +83,10 @@ typedef struct compiler {
     ws_library library;
     const ws_symbol *symbols;
     const char *chip_option;
-    const char *quick_option; /* saves time where the compiler takes it */
+    const char *quick_options; /* save time where the compiler takes them */
     bool (*knows)(void *handle, const char *chip);
     const ws_library *companion; /* does the compiler's work, and lies beside it */
-    const char *variables[3];    /* add options behind our back */
+    const char *variables[4];    /* add options behind our back */
 } compiler;
 
 static const compiler compilers[] = {
@@ -95,10 +95,11 @@ static const compiler compilers[] = {
                                 {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so"}},
                     .symbols = hiprtc_symbols,
                     .chip_option = "--offload-arch=",
-                    .quick_option = "--hiprtc-no-builtin-header",
+                    .quick_options = "--hiprtc-no-builtin-header -nogpuinc",
                     .knows = comgr_knows,
                     .companion = &comgr,
-                    .variables = {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND"}},
+                    .variables = {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND",
+                                  "GPU_ENABLE_WGP_MODE"}},
     [WS_RTC_NVIDIA] = {.library = {"NVRTC (libnvrtc.so)",
                                    &ws_cuda,
                                    {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}},
@@ -227,8 +228,8 @@ ws_status ws_rtc_compile(ws_rtc_kind kind, const ws_compile_job *job, ws_rtc_out
     ws_status status = ws_library_open(&rtc->library, &handle, err);
     if (status != WS_OK) return status;
 
-    if (rtc->quick_option) {
-        status = compile_once(rtc, handle, job, rtc->quick_option, out, err);
+    if (rtc->quick_options) {
+        status = compile_once(rtc, handle, job, rtc->quick_options, out, err);
         if (status != WS_COMPILE_FAILED) return status;
         free(out->image);
         free(out->log);

@@ -123,7 +123,11 @@ typedef struct ws_load_options {
     const char *cache_dir; /* NULL: WAVESMITH_CACHE, else the XDG cache folder. "": no cache */
 } ws_load_options;
 
-typedef enum ws_origin { WS_FROM_OBJECT = 0, WS_FROM_FAMILY_SOURCE = 1, WS_FROM_PORTABLE_SOURCE = 2 } ws_origin;
+typedef enum ws_origin {
+    WS_FROM_OBJECT = 0,
+    WS_FROM_FAMILY_SOURCE = 1,
+    WS_FROM_PORTABLE_SOURCE = 2
+} ws_origin;
 
 typedef struct ws_kernel_info {
     size_t size;
@@ -137,7 +141,8 @@ WS_API ws_status ws_kernel_load(ws_bundle *bundle, ws_device *device, const char
                                 const ws_load_options *options, ws_kernel **out, ws_error *err);
 WS_API ws_status ws_kernel_describe(const ws_kernel *kernel, ws_kernel_info *out, ws_error *err);
 /* Enough for `tokens` and for any fewer. Scratch needs no clearing, and 16-byte alignment. */
-WS_API ws_status ws_kernel_scratch_size(const ws_kernel *kernel, int64_t tokens, size_t *bytes, ws_error *err);
+WS_API ws_status ws_kernel_scratch_size(const ws_kernel *kernel, int64_t tokens, size_t *bytes,
+                                        ws_error *err);
 WS_API void ws_kernel_close(ws_kernel *kernel);
 
 /* Strides are in bytes, and 0 means packed. */
