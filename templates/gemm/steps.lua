@@ -1,0 +1,102 @@
+-- The launches of one matrix product, for the `gemm` operation and for the router's product inside `moe`.
+local Program = require "kernel.program"
+local matrix_unit = require "prelude.matrix"
+local sizes = require "kernel.sizes"
+local tiles = require "kernel.tiles"
+
+local Gemm = {}
+Gemm.__index = Gemm
+
+-- `gemm` is { n, k, type, x, w, y, beta, bias }. `type` is what is multiplied, the operands are
+-- { source, type }, and `bias` is the source of f32 values to add.
+function Gemm.new(program, gemm)
+  local self = setmetatable({ program = program, gemm = gemm, unit = matrix_unit(program.target, gemm.type) }, Gemm)
+  local x_bytes, w_bytes = sizes.bytes[gemm.x.type], sizes.bytes[gemm.w.type]
+  self.values = 16 // math.min(x_bytes, w_bytes)
+  self.pieces = sizes.ceil_div(gemm.k, self.values)
+  self.needs = { n = 16, k = self.values, weights = w_bytes, tokens = x_bytes }
+  -- What the fast loads ask of the operands, where the target has no wide loads at any address.
+  if not program.target.unaligned and gemm.k % self.values == 0 then
+    self.align = { [gemm.x.source] = 16, [gemm.w.source] = 16 }
+  end
+  program:use("bytes")
+  program:include("kernel/pieces.hip.in")
+  if gemm.y.type == "i32" then program:include("gemm/integer.hip.in") end
+  program:include("gemm/result.hip.in", { gemm = gemm })
+  return self
+end
+
+local function step(self, name, template, tile, entry)
+  local program, gemm = self.program, self.gemm
+  local type = entry.type or self.unit.type
+  local function piece(operand)
+    local align = self.align and not tile.unaligned and 16 or sizes.bytes[operand.type]
+    return ("ws_plain<ws_%s, ws_%s, %d, WS_GEMM_K, %d>"):format(operand.type, type, self.values, align)
+  end
+  return program:step {
+    name = name, template = template, block = entry.block, lds = entry.lds, resident = entry.resident,
+    grid = { sizes.tiles(tile.m, sizes.ceil_div(gemm.n, tile.n)) },
+    env = {
+      tile = tile, unit = self.unit, type = type, x_piece = piece(gemm.x), w_piece = piece(gemm.w),
+      extra = gemm.bias and "bias" or gemm.beta and "beta" or "0.0f",
+    },
+    parameters = {
+      program:tensor("x", gemm.x.source), program:tensor("w", gemm.w.source),
+      gemm.bias and program:tensor("bias", gemm.bias) or {}, program:tensor("y", gemm.y.source, true),
+      gemm.beta and Program.scalar("float", "beta") or {}, Program.tokens,
+    },
+  }
+end
+
+-- `tile` is { m, rows, waves, split }: a wave has m tokens by `rows` rows, and up to `split` of the block's
+-- waves share k.
+function Gemm:vector_step(name, tile)
+  local wave = self.program.target.wave
+  local split = math.min(tile.split, tile.waves, sizes.power_below(self.pieces // wave))
+  local words = (tile.m * self.needs.tokens + tile.rows * self.needs.weights) * self.values // 4
+  tile = sizes.merged(tile, {
+    split = split, n = tile.waves // split * tile.rows,
+    depth = sizes.clamp(48 // words, 1, sizes.ceil_div(self.pieces, split * wave)),
+  })
+  return step(self, name, "gemm/vector.hip.in", tile, {
+    type = self.gemm.type:find("^fp8") and "f16" or self.gemm.type,
+    block = tile.waves * wave, lds = 4 * split * tile.m * tile.n,
+  })
+end
+
+-- `tile` is { m, n, split }.
+function Gemm:split_step(name, tile)
+  local target, unit = self.program.target, self.unit
+  tiles.include_unit(self.program, unit)
+  local steps = sizes.ceil_div(self.pieces, unit.direct_chunks)
+  local split = math.min(tile.split, steps, target.lds_bytes // (4 * tile.m * tile.n), sizes.MAX_THREADS // target.wave)
+  local parts = (unit.repeated or unit.direct_chunks > unit.chunks) and 2 or 1
+  local words = 4 * parts * (sizes.ceil_div(tile.m, 16) + sizes.ceil_div(tile.n, 16))
+  local budget = math.min(96, target.vgprs.per_simd // sizes.ceil_div(split, 4) - 32 - tile.m * tile.n // target.wave)
+  local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words))
+  local depth = sizes.ceil_div(steps, split * rounds)
+  tile = sizes.merged(tile, { depth = depth, split = math.min(split, sizes.ceil_div(steps, depth)) })
+  return step(self, name, "gemm/split.hip.in", tile, {
+    block = tile.split * target.wave, lds = 4 * tile.split * tile.m * tile.n,
+  })
+end
+
+-- `tile` is { m, n, k }, and may have what kernel/tiles.lua reads.
+function Gemm:tiled_step(name, tile)
+  local layout = tiles.require(self.program, tile, self.unit, self.needs)
+  layout.unaligned = tile.unaligned
+  return step(self, name, "gemm/tiled.hip.in", layout, layout)
+end
+
+-- The tile with `row_bytes` of k at a step.
+function Gemm:tile(m, n, row_bytes, waves)
+  local k = math.max(row_bytes // sizes.bytes[self.unit.type], self.values)
+  return { m = m, n = n, k = k, waves = waves }
+end
+
+-- The token count at which tiles of m by n give each multiprocessor `share` blocks.
+function Gemm:tokens_to_fill(m, n, share)
+  return m * math.max(1, math.floor(share * self.program.target.units / sizes.ceil_div(self.gemm.n, n)))
+end
+
+return Gemm

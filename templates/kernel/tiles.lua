@@ -1,0 +1,93 @@
+-- Lays a tile { m, n, k } out over a block's waves, and says whether it fits the target.
+local sizes = require "kernel.sizes"
+
+local tiles = {}
+
+local MAX_SUMS = 128 -- accumulators that leave a lane room for its operands
+local MAX_REGISTERS = 224 -- of the 256 that a lane can address; the rest hold addresses
+
+-- Adds a matrix unit to the program.
+function tiles.include_unit(program, unit)
+  program:use("bytes")
+  program:include("kernel/pieces.hip.in")
+  program:include("prelude/matrix/common.hip.in")
+  program:include(unit.template, { unit = unit }, unit.name)
+end
+
+-- The most square share for each wave, of about `sums` accumulators a lane.
+local function spread(tile, unit, target, needs)
+  local waves_m, waves_n = 1, 1
+  local wanted = tile.waves or sizes.clamp(tile.m * tile.n // (target.wave * 64), 128 // target.wave, 512 // target.wave)
+  while waves_m * waves_n < wanted do
+    local m, n = tile.m // waves_m, tile.n // waves_n
+    local halve_m, halve_n = m % (2 * unit.tokens) == 0, n % (2 * needs.n) == 0
+    if halve_n and (n >= m or not halve_m) then
+      waves_n = 2 * waves_n
+    elseif halve_m then
+      waves_m = 2 * waves_m
+    else
+      break
+    end
+  end
+  return waves_m, waves_n
+end
+
+local function check_shape(tile, unit, needs, bytes)
+  local least_k = math.max(needs.k, unit.chunks * 16 // bytes, 32 // bytes)
+  if tile.m % 16 ~= 0 then return ("m = %d must be a multiple of 16"):format(tile.m) end
+  if tile.n % needs.n ~= 0 then return ("n = %d must be a multiple of %d"):format(tile.n, needs.n) end
+  if not sizes.is_power_of_two(tile.k) or tile.k < least_k then
+    return ("k = %d must be a power of two, and at least %d"):format(tile.k, least_k)
+  end
+end
+
+-- `needs` has what `n` must be a multiple of, the least `k`, and the bytes per value of the `weights` and the
+-- `tokens` in flight. Returns the layout, or nil and the limit that the tile breaks.
+function tiles.lay_out(tile, unit, target, needs)
+  local bytes = sizes.bytes[unit.type]
+  local problem = check_shape(tile, unit, needs, bytes)
+  if problem then return nil, problem end
+
+  local buffer = (tile.m + tile.n) * tile.k * bytes
+  local buffers = tile.buffers or (2 * buffer <= target.lds_bytes and 2 or 1)
+  if buffers * buffer > target.lds_bytes then
+    return nil, ("it needs %d bytes of LDS, above the limit of %d"):format(buffers * buffer, target.lds_bytes)
+  end
+
+  local waves_m, waves_n = spread(tile, unit, target, needs)
+  if tile.waves_m then waves_m, waves_n = tile.waves_m, waves_m * waves_n // tile.waves_m end
+  if waves_n < 1 or tile.m % (waves_m * unit.tokens) ~= 0 or tile.n % (waves_n * needs.n) ~= 0 then
+    return nil, ("it does not divide among %d by %d waves"):format(waves_m, waves_n)
+  end
+  local threads = waves_m * waves_n * target.wave
+  local sums = tile.m * tile.n // threads
+  local in_flight = math.ceil((tile.n * needs.weights + tile.m * needs.tokens) * tile.k / 4 / threads)
+  local fragments = tile.n // waves_n // 16 * (unit.instruction and (unit.repeated and 8 or 4) or 16)
+  -- A block's waves share the register files of four SIMDs.
+  local file = target.vgprs and target.vgprs.per_simd or 512 * 32 // target.wave
+  local limit = math.min(MAX_REGISTERS, file // sizes.ceil_div(waves_m * waves_n, 4) - 32)
+  if sums > MAX_SUMS or sums + in_flight + fragments > limit or threads > sizes.MAX_THREADS then
+    return nil, ("each of %d threads needs about %d registers, above the limit of %d")
+      :format(threads, sums + in_flight + fragments, math.min(limit, MAX_SUMS + in_flight + fragments))
+  end
+
+  return {
+    m = tile.m, n = tile.n, k = tile.k, block = threads, lds = buffers * buffer, resident = tile.resident,
+    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d>")
+      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, buffers),
+  }
+end
+
+-- As lay_out, but adds the tile's code to the program, and refuses the spec where the tile does not fit.
+function tiles.require(program, tile, unit, needs)
+  local layout, problem = tiles.lay_out(tile, unit, program.target, needs)
+  if not layout then
+    program.kernel.fail("tile", ("tile { m = %d, n = %d, k = %d } does not fit %s: %s")
+      :format(tile.m, tile.n, tile.k, program.target.name, problem))
+  end
+  tiles.include_unit(program, unit)
+  program:include("kernel/tile.hip.in")
+  return layout
+end
+
+return tiles

@@ -1,0 +1,31 @@
+-- The primitives that kernel bodies call. A part has a file per vendor, with the same names in each, a common
+-- file that builds on those, or both.
+local parts = {
+  { name = "base", vendor = true, common = true },
+  { name = "memory", vendor = true },
+  { name = "types", vendor = true, common = true },
+  { name = "lanes", vendor = true, common = true },
+  { name = "exact", vendor = true, optional = true },
+  { name = "bytes", vendor = true, common = true, optional = true },
+  { name = "maths", vendor = true, common = true, optional = true },
+}
+
+-- `uses` names the optional parts that the kernel needs, and `f64` if it divides doubles.
+return function(target, uses)
+  local env = { target = target, uses = uses }
+  local function folder(name, kind)
+    local texts = {}
+    for _, part in ipairs(parts) do
+      if part[kind] and (uses[part.name] or not part.optional) then
+        texts[#texts + 1] = render(("prelude/%s/%s.hip.in"):format(name, part.name), env)
+      end
+    end
+    return table.concat(texts, "\n")
+  end
+  return render("prelude/prelude.hip.in", {
+    target = target,
+    amd = target.amd_flags and folder("amd", "vendor"),
+    nvidia = target.nvidia_flags and folder("nvidia", "vendor"),
+    common = folder("common", "common"),
+  })
+end
