@@ -1,5 +1,16 @@
--- Every weight format by name, and `names` in the order that messages list them. A format has `values` per
--- block, the block's `bytes` and `align`, and its `ggml` type number.
+-- Every weight format by name, and `names` in the order that messages list them. A format has:
+--
+-- values, bytes, align   of a block
+-- ggml                   its type number there
+-- source                 HIP text that it needs, if any
+-- plain                  true for a row of floats; `scaled` is the side of the blocks that share a scale
+--
+-- and where it is quantised:
+--
+-- piece     the values that one lane decodes at a time; `part` counts the pieces of a block
+-- loads     a piece's bytes, each { name, size, offset in the block }
+-- decode    HIP text that fills `runs` from those (see runs.hip.in)
+-- signed, offset, woven   whether its bytes are signed, its runs have offsets, and pairs of pieces alternate
 local formats = {
   by_name = {},
   names = {

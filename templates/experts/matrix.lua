@@ -1,0 +1,63 @@
+-- One weight matrix of a layer: how kernels receive it, and the C type of its pieces.
+local formats = require "formats"
+
+local Matrix = {}
+Matrix.__index = Matrix
+
+-- `name` is the tensor's, and `length` the values in a row.
+function Matrix.new(program, name, format_name, length, routed)
+  local format = formats.by_name[format_name]
+  local self = setmetatable({ program = program, name = name, format = format, length = length, routed = routed }, Matrix)
+  self.quantised = not format.plain
+  self.bytes_per_value = format.bytes / format.values
+  -- Without wide loads at any address, plain rows are fast only where they are aligned.
+  self.aligns = format.plain and not program.target.unaligned and length * format.bytes % 16 == 0
+  if self.quantised then program:include("formats/runs.hip.in") end
+  if format.source then program:include("formats/source.hip.in", { format = format }, format_name .. " source") end
+  if self.quantised then program:include("formats/quantised.hip.in", { format = format }, format_name) end
+  return self
+end
+
+-- The values in a piece that unpacks to the type `to`.
+function Matrix:piece_values(to)
+  return self.format.piece or 16 // math.min(self.format.bytes, to == "f32" and 4 or 2)
+end
+
+-- The registers that a piece takes while it is in flight.
+function Matrix:piece_words(to)
+  if self.format.plain then return self:piece_values(to) * self.format.bytes // 4 + (self.format.scaled and 1 or 0) end
+  local words, shifted = 0, not self.program.target.unaligned and self.format.align < 8
+  for _, load in ipairs(self.format.loads) do
+    words = words + (load[2] + 3) // 4 + (shifted and load[2] > self.format.align and 2 or 0)
+  end
+  return words
+end
+
+-- The fewest values of k that a tile can take at a step.
+function Matrix:least_step() return self:piece_values("bf16") * (self.format.woven and 2 or 1) end
+
+function Matrix:piece_type(to, unaligned)
+  local name, align = self.format.name, self.aligns and not unaligned and 16 or self.format.align
+  if self.quantised then return ("ws_quantised<ws_%s, %d>"):format(name, self.length) end
+  if self.format.scaled then return ("ws_%s<ws_%s, %d, %d>"):format(name, to, self.length, align) end
+  return ("ws_plain<ws_%s, ws_%s, %d, %d, %d>"):format(name, to, self:piece_values(to), self.length, align)
+end
+
+local function of_expert(self, name)
+  return self.routed and ("%s + expert * %s_expert_stride"):format(name, name) or name
+end
+
+-- C text for a ws_matrix. A routed one is that of `expert`.
+function Matrix:view()
+  local scales = self.format.scaled and ("%s, %s_scale_stride"):format(of_expert(self, self.name .. "_scale"), self.name)
+  return ("ws_matrix{%s, %s_stride, %s}"):format(of_expert(self, self.name), self.name, scales or "nullptr, 0")
+end
+
+-- Appends its tensors to a list of parameters.
+function Matrix:add_parameters(parameters)
+  for _, suffix in ipairs { "", "_scale", "_bias" } do
+    parameters[#parameters + 1] = self.program:tensor(self.name .. suffix)
+  end
+end
+
+return Matrix
