@@ -9,6 +9,12 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("WAVESMITH_BUILD", "build")).resolve()
 
+# No test may read or fill the user's own cache.
+os.environ["WAVESMITH_CACHE"] = str(BUILD / "test-cache")
+# Where `make test` puts hipRTC, for a later run of pytest by hand.
+if (ROOT / ".tools/rocm").is_dir():
+    os.environ.setdefault("ROCM_PATH", str(ROOT / ".tools/rocm"))
+
 
 @pytest.fixture(scope="session")
 def root():

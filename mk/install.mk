@@ -1,0 +1,44 @@
+# The program finds lib/ and include/ relative to itself, so the layout under PREFIX is fixed.
+VERSION := $(shell sed -n 's/^.define WS_VERSION "\(.*\)"/\1/p' runtime/wavesmith.h)
+ROOT = $(DESTDIR)$(PREFIX)
+
+INSTALLED_COPIES := lib/$(RUNTIME_SONAME) \
+    $(filter-out lib/libwavesmith.so,$(filter lib/% include/%,$(ALL:$(BUILD)/%=%)))
+INSTALLED_TEXTS := lib/pkgconfig/wavesmith.pc lib/cmake/wavesmith/wavesmith-config.cmake \
+    lib/cmake/wavesmith/wavesmith-config-version.cmake
+LICENCE_COPY := share/doc/wavesmith/LICENSE
+# pkg-config needs a backslash before a space, and sed one before each of its own special characters.
+SED_PREFIX = $(shell printf %s '$(PREFIX)' | sed 's/[&|]/\\&/g; s/ /\\\\ /g')
+
+DIST := wavesmith-$(VERSION)
+DIST_FILES = $(wildcard $(SOURCE_FOLDERS) docs mk .ci Makefile LICENSE *.md pyproject.toml .clang-* .gitignore \
+    .luacheckrc)
+
+.PHONY: install uninstall dist
+
+install: all
+	install -D -m 755 $(BUILD)/wavesmith '$(ROOT)/bin/wavesmith'
+	for file in $(INSTALLED_COPIES); do install -D -m 644 $(BUILD)/$$file '$(ROOT)'/$$file || exit; done
+	ln -sf $(RUNTIME_SONAME) '$(ROOT)/lib/libwavesmith.so'
+	for file in $(INSTALLED_TEXTS); do \
+	    sed 's|@PREFIX@|$(SED_PREFIX)|; s|@VERSION@|$(VERSION)|; s|@SONAME@|$(RUNTIME_SONAME)|' \
+	        mk/$${file##*/}.in > $(BUILD)/obj/text && \
+	    install -D -m 644 $(BUILD)/obj/text '$(ROOT)'/$$file && rm $(BUILD)/obj/text || exit; \
+	done
+	install -D -m 644 LICENSE '$(ROOT)/$(LICENCE_COPY)'
+
+uninstall:
+	for file in bin/wavesmith lib/libwavesmith.so $(INSTALLED_COPIES) $(INSTALLED_TEXTS) $(LICENCE_COPY); do \
+	    rm -f '$(ROOT)'/$$file || exit; \
+	done
+	for folder in include lib/cmake share/doc; do \
+	    [ ! -d '$(ROOT)'/$$folder/wavesmith ] || rmdir --ignore-fail-on-non-empty '$(ROOT)'/$$folder/wavesmith; \
+	done
+
+# The same sources give the same archive.
+dist:
+	@mkdir -p $(BUILD)
+	tar --create --use-compress-program 'gzip -n' --file $(BUILD)/$(DIST).tar.gz --transform 's|^|$(DIST)/|S' \
+	    --sort=name --owner=0 --group=0 --numeric-owner --mode=go=u-w --mtime=2000-01-01Z \
+	    --exclude=__pycache__ --exclude='*~' $(sort $(DIST_FILES))
+	@echo "Wrote $(BUILD)/$(DIST).tar.gz"

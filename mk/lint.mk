@@ -1,0 +1,28 @@
+SOURCE_FOLDERS := bench cli examples gen reference runtime scripts sim specs templates tests
+sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
+
+# `make lint-tidy TIDY_FILES=sim/block.c` checks one file. Examples include headers that a build writes.
+TIDY_FILES ?= $(call sources,*.c)
+TIDY_FLAGS = -std=c11 -D_GNU_SOURCE $(WS_CPPFLAGS) -I$(BUILD)/include -I$(BUILD)/examples \
+    $(patsubst -I%,-isystem%,$(shell pkg-config --cflags ompi-c))
+LINTERS := lint-format lint-lua lint-python lint-tidy
+
+.PHONY: lint $(LINTERS)
+
+lint: setup-lint
+	@$(MAKE) -s $(SUBMAKE_FLAGS) --keep-going --output-sync $(LINTERS)
+	@echo "clang-format, clang-tidy, luacheck, ruff and mypy found nothing."
+
+lint-format:
+	clang-format-22 --dry-run --Werror $(call sources,*.[ch]) $(call sources,*.hpp) $(call sources,*.hip)
+
+lint-lua:
+	luacheck --quiet --no-color $(SOURCE_FOLDERS)
+
+lint-python:
+	$(TEST_PYTHON) -m ruff check --quiet
+	$(TEST_PYTHON) -m ruff format --check --quiet
+	$(TEST_PYTHON) -m mypy
+
+lint-tidy: $(EXAMPLE_HEADERS)
+	printf '%s\n' $(TIDY_FILES) | xargs -P $(JOBS) -I FILE clang-tidy-22 --quiet FILE -- $(TIDY_FLAGS)
