@@ -14,3 +14,7 @@ $(REFERENCE_LIBRARY): $(REFERENCE_OBJECTS)
 $(REFERENCE_HEADERS): $(BUILD)/include/wavesmith/%: reference/%
 	@mkdir -p $(@D)
 	cp $< $@
+
+ifneq ($(SANITIZE),)
+$(call objects,cli/test_run.c): WS_CPPFLAGS += -DTEST_COMPILER='"$(CC)","-fsanitize=$(SANITIZE)"'
+endif
