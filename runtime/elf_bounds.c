@@ -28,9 +28,10 @@ static bool sections_fit(const char *image, size_t size, const Elf64_Ehdr *heade
     for (size_t i = 0; i < header->e_shnum; i++) {
         memcpy(&section, image + header->e_shoff + i * sizeof section, sizeof section);
         /* CUDA has types of its own, for shared memory, that have a size and no bytes. */
-        const bool cudas_own = header->e_machine == EM_CUDA && section.sh_type >= SHT_LOPROC;
-        const bool has_bytes = section.sh_type != SHT_NOBITS && !cudas_own;
-        if (has_bytes && !fits(section.sh_offset, section.sh_size, size)) return false;
+        if (header->e_machine == EM_CUDA && (section.sh_type >= SHT_LOPROC || section.sh_type == SHT_NOBITS))
+            continue;
+        /* HIP takes the image's length from the last offset, even that of a section with no bytes. */
+        if (!fits(section.sh_offset, section.sh_type == SHT_NOBITS ? 0 : section.sh_size, size)) return false;
     }
     return true;
 }
