@@ -1,0 +1,112 @@
+/* hipRTC, comgr and NVRTC in one library. Its "code" is an ELF file that holds the options and the source.
+ * Like hipRTC it crashes on a chip that it does not know, which is any with "99" in its name.
+ *
+ *   MOCK_COMPILER=hang  logs the compile and never returns
+ *   MOCK_COMPILER=new   refuses --hiprtc-no-builtin-header */
+#include "mock.h"
+
+#include <elf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { COMPILATION_FAILED = 6 };
+
+typedef struct program {
+    char *source;
+    char options[1024];
+    const char *log;
+} program;
+
+static bool mode_is(const char *name)
+{
+    const char *mode = getenv("MOCK_COMPILER");
+    return mode && strcmp(mode, name) == 0;
+}
+
+MOCK_API int amd_comgr_get_isa_metadata(const char *name, uint64_t *node)
+{
+    REQUIRE(strncmp(name, "amdgcn-amd-amdhsa--gfx", 22) == 0);
+    *node = 7;
+    return strstr(name, "99") ? 2 : 0;
+}
+
+MOCK_API int amd_comgr_destroy_metadata(uint64_t node)
+{
+    REQUIRE(node == 7);
+    return 0;
+}
+
+MOCK_API int hiprtcCreateProgram(program **out, const char *source, const char *name, int headers,
+                                 const char **texts, const char **names)
+{
+    REQUIRE(source && name && !headers && !texts && !names);
+    *out = calloc(1, sizeof **out);
+    REQUIRE(*out);
+    (*out)->source = strdup(source);
+    (*out)->log = "";
+    return 0;
+}
+
+MOCK_API int hiprtcCompileProgram(program *p, int count, const char **options)
+{
+    REQUIRE(count >= 1 && !strstr(options[0], "99") && !strchr(options[0], ':'));
+    for (int i = 0; i < count; i++) {
+        const size_t used = strlen(p->options);
+        REQUIRE(options[i][0] == '-' && !strchr(options[i], ' '));
+        snprintf(p->options + used, sizeof p->options - used, " %s", options[i]);
+    }
+    if (mode_is("new") && strstr(p->options, "no-builtin-header")) p->log = "error: unknown argument";
+    if (strstr(p->source, "#error")) p->log = "kernel.hip:1:2: error: as asked";
+    if (*p->log) return COMPILATION_FAILED;
+    mock_log("compile%s\n", p->options);
+    while (mode_is("hang")) pause();
+    return 0;
+}
+
+MOCK_API int hiprtcGetProgramLogSize(const program *p, size_t *size)
+{
+    *size = strlen(p->log);
+    return 0;
+}
+
+MOCK_API int hiprtcGetProgramLog(const program *p, char *log)
+{
+    for (const char *from = p->log; *from;) *log++ = *from++; /* with no final NUL, as in hipRTC */
+    return 0;
+}
+
+MOCK_API int hiprtcGetCodeSize(const program *p, size_t *size)
+{
+    *size = sizeof(Elf64_Ehdr) + strlen(p->options) + strlen(p->source) + 2;
+    return 0;
+}
+
+MOCK_API int hiprtcGetCode(const program *p, char *code)
+{
+    size_t size;
+    hiprtcGetCodeSize(p, &size);
+    const Elf64_Ehdr header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
+                               .e_shoff = size};
+    memcpy(code, &header, sizeof header);
+    snprintf(code + sizeof header, size - sizeof header, "%s\n%s", p->options, p->source);
+    return 0;
+}
+
+MOCK_API int hiprtcDestroyProgram(program **p)
+{
+    free((*p)->source);
+    free(*p);
+    return 0;
+}
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
+#define ALIAS(name, twin) MOCK_API extern __typeof__(twin) name __attribute__((alias(#twin)))
+ALIAS(nvrtcCreateProgram, hiprtcCreateProgram);
+ALIAS(nvrtcCompileProgram, hiprtcCompileProgram);
+ALIAS(nvrtcGetProgramLogSize, hiprtcGetProgramLogSize);
+ALIAS(nvrtcGetProgramLog, hiprtcGetProgramLog);
+ALIAS(nvrtcGetCUBINSize, hiprtcGetCodeSize);
+ALIAS(nvrtcGetCUBIN, hiprtcGetCode);
+ALIAS(nvrtcDestroyProgram, hiprtcDestroyProgram);

@@ -1,0 +1,39 @@
+MOCKS := $(BUILD)/tests/mocks
+MOCK_CORE := $(call objects,tests/runtime/mocks/driver.c tests/runtime/mocks/report.c)
+
+$(MOCKS)/driver.so: $(MOCK_CORE) $(call objects,tests/runtime/mocks/hip.c tests/runtime/mocks/cuda.c)
+$(MOCKS)/compiler.so: $(call objects,tests/runtime/mocks/compiler.c tests/runtime/mocks/report.c)
+$(MOCKS)/rocm5.so: $(MOCK_CORE) tests/runtime/mocks/hip.c
+$(MOCKS)/driver.so $(MOCKS)/compiler.so $(MOCKS)/rocm5.so:
+	@mkdir -p $(@D)
+	$(LINK) -shared -fPIC -DMOCK_ROCM5 -Wl,-soname,$(@F) $^ -o $@
+
+RUNTIME_TESTS := $(addprefix $(BUILD)/tests/runtime_,launch lifetime threads)
+
+$(RUNTIME_TESTS): $(BUILD)/tests/runtime_%: $(call objects,tests/runtime/%.c tests/runtime/session.c) \
+		$(RUNTIME_ARCHIVE) $(MOCKS)/driver.so
+	$(LINK) $^ $(RUNTIME_WRAP) -Wl,-rpath,'$$ORIGIN/mocks' -lcmocka -pthread -o $@
+$(BUILD)/tests/runtime_lifetime: RUNTIME_WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+
+$(BUILD)/tests/fuzz_bundle: $(call objects,tests/runtime/fuzz_bundle.c) $(RUNTIME_ARCHIVE)
+$(BUILD)/tests/fuzz_npy: $(call objects,tests/runtime/fuzz_npy.c cli/npy.c gen/status.c gen/files.c) $(RUNTIME_ARCHIVE)
+$(BUILD)/tests/fuzz_bundle $(BUILD)/tests/fuzz_npy:
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $^ -o $@
+
+TEST_PROGRAMS += $(MOCKS)/compiler.so $(MOCKS)/rocm5.so $(filter-out %threads,$(RUNTIME_TESTS))
+
+# These sanitizers exclude each other, so each has a build folder of its own.
+SANITIZER_CC ?= clang-22
+FUZZ_SECONDS ?= 300
+
+.PHONY: runtime-tsan runtime-fuzzers fuzz
+runtime-tsan:
+	$(MAKE) BUILD=$(BUILD)/tsan CC=$(SANITIZER_CC) CFLAGS='-O1 -g' SANITIZE=thread $(BUILD)/tsan/tests/runtime_threads
+runtime-fuzzers:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(SANITIZER_CC) CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined \
+		$(BUILD)/fuzz/tests/fuzz_bundle $(BUILD)/fuzz/tests/fuzz_npy
+TEST_PROGRAMS += $(if $(SANITIZE),,runtime-tsan runtime-fuzzers)
+
+fuzz: runtime-fuzzers
+	FUZZ_SECONDS=$(FUZZ_SECONDS) WAVESMITH_BUILD=$(BUILD) python3 -m pytest -s tests/runtime -k test_fuzzer
