@@ -101,6 +101,17 @@ gen_status gen_make_folder(const char *path, gen_error *err)
     return GEN_OK;
 }
 
+gen_status gen_write_in(const char *folder, const char *name, const void *bytes, size_t size, gen_error *err)
+{
+    char *path = gen_format("%s/%s", folder, name);
+    char *parent = gen_format("%.*s", (int)(strrchr(path, '/') - path), path);
+    gen_status status = gen_make_folder(parent, err);
+    if (status == GEN_OK) status = gen_write_file(path, bytes, size, err);
+    free(parent);
+    free(path);
+    return status;
+}
+
 gen_status gen_temporary_folder(char **path, gen_error *err)
 {
     const char *parent = getenv("TMPDIR");

@@ -1,6 +1,6 @@
 # The generator's libraries are linked statically, so that the program can be copied to a machine without them.
 GEN_OBJECTS := $(call objects,$(wildcard gen/*.c)) $(BUILD)/obj/gen/embedded_templates.o
-GEN_LIBS := -Wl,-Bstatic -llua5.4 -ljson-c -lelf -lz -lxxhash -Wl,-Bdynamic -lm -ldl
+GEN_LIBS := -Wl,-Bstatic -llua5.4 -ljson-c -lelf -lz -Wl,-Bdynamic -lm -ldl
 WS_CPPFLAGS += -isystem /usr/include/lua5.4
 
 TEMPLATES := $(sort $(shell find templates -type f ! -name '.*' ! -name '*~'))

@@ -1,0 +1,35 @@
+/* The compiler drivers. Inside gen/ only. */
+#ifndef GEN_COMPILER_H
+#define GEN_COMPILER_H
+
+#include "gen/gen.h"
+
+typedef struct gen_job {
+    bool nvidia;
+    const char *chip, *flags, *source;                  /* the flags are between spaces, less the chip's */
+    const char *source_path, *object_path, *stamp_path; /* under the output folder */
+
+    /* The results. The caller frees both pointers. */
+    char *object, *log;
+    size_t object_size;
+} gen_job;
+
+typedef struct gen_compiler {
+    const char *name;
+    char *clang; /* NULL for a library */
+    bool nvidia;
+    char id[256]; /* changes whenever the output may */
+} gen_compiler;
+
+/* NVRTC for NVIDIA. For AMD, clang, or hipRTC where there is none. The caller frees `out->clang`. */
+gen_status gen_compiler_find(bool nvidia, gen_compiler *out, gen_error *err);
+
+/* Only for a child process, which it may replace or crash. Writes the object to `output` and the log to
+ * standard error, and returns an exit status: GEN_MISSING if the compiler does not know the chip. */
+int gen_compiler_run(const gen_compiler *compiler, const gen_job *job, const char *output);
+
+/* Fills in every job's results, compiling those that the folder does not hold already. */
+gen_status gen_compile_jobs(gen_job *jobs, size_t count, const gen_build_options *options,
+                            gen_build_report *report, gen_error *err);
+
+#endif

@@ -1,0 +1,219 @@
+#include "gen/host.h"
+
+#include <lualib.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Each file's name and text, a NUL after each, and an empty name last. */
+extern const char gen_embedded_templates[];
+
+static const char *after(const char *text)
+{
+    return text + strlen(text) + 1;
+}
+
+const char *gen_template_text(const char *name)
+{
+    for (const char *file = gen_embedded_templates; *file; file = after(after(file)))
+        if (strcmp(file, name) == 0) return after(file);
+    return NULL;
+}
+
+static int template_names(lua_State *lua)
+{
+    lua_newtable(lua);
+    lua_Integer count = 0;
+    for (const char *file = gen_embedded_templates; *file; file = after(after(file))) {
+        lua_pushstring(lua, file);
+        lua_rawseti(lua, -2, ++count);
+    }
+    return 1;
+}
+
+static int require_module(lua_State *lua)
+{
+    const char *module = luaL_checkstring(lua, 1);
+    luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    const int loaded = lua_gettop(lua);
+    if (lua_getfield(lua, loaded, module) != LUA_TNIL) return 1;
+
+    const char *stem = luaL_gsub(lua, module, ".", "/");
+    const char *name = lua_pushfstring(lua, "%s.lua", stem);
+    if (!gen_template_text(name)) name = lua_pushfstring(lua, "%s/init.lua", stem);
+    const char *text = gen_template_text(name);
+    if (!text) return luaL_error(lua, "there is no templates/%s.lua", stem);
+    if (luaL_loadbufferx(lua, text, strlen(text), lua_pushfstring(lua, "@templates/%s", name), "t") != LUA_OK)
+        return lua_error(lua);
+    lua_call(lua, 0, 1);
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, loaded, module);
+    return 1;
+}
+
+/* Standard output belongs to the commands. */
+static int print_to_stderr(lua_State *lua)
+{
+    const int count = lua_gettop(lua);
+    for (int i = 1; i <= count; i++) {
+        fprintf(stderr, "%s%s", i > 1 ? "\t" : "", luaL_tolstring(lua, i, NULL));
+        lua_pop(lua, 1);
+    }
+    fputc('\n', stderr);
+    return 0;
+}
+
+static void open_libraries(lua_State *lua, void *context)
+{
+    (void)context;
+    static const luaL_Reg libraries[] = {{LUA_GNAME, luaopen_base},       {LUA_STRLIBNAME, luaopen_string},
+                                         {LUA_TABLIBNAME, luaopen_table}, {LUA_MATHLIBNAME, luaopen_math},
+                                         {LUA_UTF8LIBNAME, luaopen_utf8}, {LUA_COLIBNAME, luaopen_coroutine},
+                                         {LUA_DBLIBNAME, luaopen_debug}};
+    static const luaL_Reg globals[] = {{"require", require_module},
+                                       {"render", gen_render},
+                                       {"print", print_to_stderr},
+                                       {"template_names", template_names},
+                                       {"dofile", NULL},
+                                       {"loadfile", NULL},
+                                       {NULL, NULL}};
+    for (size_t i = 0; i < sizeof libraries / sizeof libraries[0]; i++)
+        luaL_requiref(lua, libraries[i].name, libraries[i].func, 1);
+    lua_pushglobaltable(lua);
+    luaL_setfuncs(lua, globals, 0);
+
+    /* Lua's own `pairs` changes its order from run to run, and builds must not. */
+    lua_pushcfunction(lua, require_module);
+    lua_pushliteral(lua, "core.ordered");
+    lua_call(lua, 1, 1);
+    lua_getfield(lua, -1, "pairs");
+    lua_setglobal(lua, "pairs");
+}
+
+gen_status gen_host_open(lua_State **lua, gen_error *err)
+{
+    *lua = gen_allocated(luaL_newstate());
+    const gen_status status = gen_protect(*lua, open_libraries, NULL, err);
+    if (status != GEN_OK) {
+        lua_close(*lua);
+        *lua = NULL;
+    }
+    return status;
+}
+
+int gen_refuse(lua_State *lua, gen_status status, const char *message)
+{
+    lua_newtable(lua);
+    lua_pushinteger(lua, status);
+    lua_setfield(lua, -2, "status");
+    lua_pushstring(lua, message);
+    lua_setfield(lua, -2, "message");
+    return lua_error(lua);
+}
+
+void gen_raise_if(lua_State *lua, gen_status status, const gen_error *err)
+{
+    if (status != GEN_OK) gen_refuse(lua, status, err->message);
+}
+
+/* A refusal is a table. Anything else is a fault in a template, whose author needs the calls that led to it.
+ */
+static int add_traceback(lua_State *lua)
+{
+    if (!lua_istable(lua, 1)) luaL_traceback(lua, lua, luaL_tolstring(lua, 1, NULL), 1);
+    return 1;
+}
+
+typedef struct protected_call {
+    void (*body)(lua_State *lua, void *context);
+    void *context;
+} protected_call;
+
+static int run_body(lua_State *lua)
+{
+    const protected_call *call = lua_touserdata(lua, 1);
+    lua_settop(lua, 0);
+    luaL_checkstack(lua, 64, NULL);
+    call->body(lua, call->context);
+    return 0;
+}
+
+gen_status gen_protect(lua_State *lua, void (*body)(lua_State *lua, void *context), void *context,
+                       gen_error *err)
+{
+    const int top = lua_gettop(lua);
+    protected_call call = {body, context};
+    gen_status status = GEN_OK;
+    lua_pushcfunction(lua, add_traceback);
+    lua_pushcfunction(lua, run_body);
+    lua_pushlightuserdata(lua, &call);
+    if (lua_pcall(lua, 1, 0, top + 1) != LUA_OK) {
+        const bool refusal = lua_istable(lua, -1);
+        const lua_Integer given = refusal ? gen_integer_field(lua, -1, "status") : 0;
+        const char *message = refusal ? gen_text_field(lua, -1, "message", NULL) : lua_tostring(lua, -1);
+        status = gen_fail(err, given ? (gen_status)given : GEN_FAILED, "%s",
+                          message ? message : "a template failed");
+    }
+    lua_settop(lua, top);
+    return status;
+}
+
+void gen_call_in(lua_State *lua, const char *module, const char *name, int count)
+{
+    lua_pushcfunction(lua, require_module);
+    lua_pushstring(lua, module);
+    lua_call(lua, 1, 1);
+    if (name) {
+        lua_getfield(lua, -1, name);
+        lua_remove(lua, -2);
+    }
+    lua_insert(lua, -1 - count);
+    lua_call(lua, count, 1);
+}
+
+void gen_call(lua_State *lua, const char *module, int count)
+{
+    gen_call_in(lua, module, NULL, count);
+}
+
+const char *gen_text_field(lua_State *lua, int index, const char *key, size_t *size)
+{
+    if (size) *size = 0;
+    const char *text = lua_getfield(lua, index, key) == LUA_TSTRING ? lua_tolstring(lua, -1, size) : NULL;
+    lua_pop(lua, 1);
+    return text;
+}
+
+lua_Integer gen_integer_field(lua_State *lua, int index, const char *key)
+{
+    lua_getfield(lua, index, key);
+    const lua_Integer value = lua_tointeger(lua, -1);
+    lua_pop(lua, 1);
+    return value;
+}
+
+typedef struct module_run {
+    const char *module;
+    int (*push)(lua_State *lua, void *context);
+    void *context;
+    char **text;
+} module_run;
+
+static void run_module(lua_State *lua, void *context)
+{
+    const module_run *run = context;
+    gen_call(lua, run->module, run->push(lua, run->context));
+    if (!lua_isstring(lua, -1)) luaL_error(lua, "%s returned no text", run->module);
+    *run->text = gen_format("%s", lua_tostring(lua, -1));
+}
+
+gen_status gen_run_module(const char *module, int (*push)(lua_State *lua, void *context), void *context,
+                          char **text, gen_error *err)
+{
+    *text = NULL;
+    lua_State *lua;
+    gen_status status = gen_host_open(&lua, err);
+    if (status != GEN_OK) return status;
+    status = gen_protect(lua, run_module, &(module_run){module, push, context, text}, err);
+    lua_close(lua);
+    return status;
+}

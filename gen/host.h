@@ -1,0 +1,59 @@
+/* The Lua state that runs templates/. Inside gen/ only. */
+#ifndef GEN_HOST_H
+#define GEN_HOST_H
+
+#include "gen/gen.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+struct gen_spec {
+    lua_State *lua;
+    char *name, *tuning_path;
+};
+
+/* A state with `require` and `render`, and no access to files or processes. */
+gen_status gen_host_open(lua_State **lua, gen_error *err);
+
+/* Runs `body` protected, on an empty stack. It must own no memory while it may raise an error. */
+gen_status gen_protect(lua_State *lua, void (*body)(lua_State *lua, void *context), void *context,
+                       gen_error *err);
+
+/* Calls what `require(module)` gives with the `count` values on top of the stack, which one result replaces.
+ */
+void gen_call(lua_State *lua, const char *module, int count);
+/* The same for the function `name` of a module that is a table. */
+void gen_call_in(lua_State *lua, const char *module, const char *name, int count);
+
+/* Raises the error unless `status` is GEN_OK. */
+void gen_raise_if(lua_State *lua, gen_status status, const gen_error *err);
+
+/* A field of the table at `index`. The text lives as long as the table holds it, and is NULL if there is
+ * none. */
+const char *gen_text_field(lua_State *lua, int index, const char *key, size_t *size);
+lua_Integer gen_integer_field(lua_State *lua, int index, const char *key);
+
+/* Pushes the table of the open spec: see templates/core/spec.lua. */
+void gen_push_spec(lua_State *lua);
+
+/* An embedded file, or NULL. `name` is its path under templates/. */
+const char *gen_template_text(const char *name);
+/* Lua's `render(name, env)`. */
+int gen_render(lua_State *lua);
+
+/* Runs a spec in a child process, under limits. Gives the Lua text of what it declared; the caller frees it.
+ */
+gen_status gen_sandbox_run(lua_State *lua, const char *path, const char *text, size_t size, char **declared,
+                           gen_error *err);
+
+/* Pushes { TUNABLE = { key = value } }. */
+void gen_push_choices(lua_State *lua, const gen_choice *choices, size_t count);
+
+/* Pushes { functions = { NAME = bytes of code }, notes = { OWNER = contents } }, or nil if it is no ELF file.
+ */
+void gen_push_elf(lua_State *lua, const char *object, size_t size);
+
+/* Pushes the bytes of a bundle, given the table at `index`: see templates/core/generate.lua. */
+void gen_push_bundle(lua_State *lua, int index);
+
+#endif

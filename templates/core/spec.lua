@@ -1,0 +1,46 @@
+-- The table of an open spec, made from what the sandbox declared. gen/spec.c reads its lists of text.
+local canonical = require "core.canonical"
+local errors = require "core.errors"
+local operations = require "core.operations"
+local place = require "core.place"
+
+local function flatten(config, prefix, texts)
+  for key, value in pairs(config) do
+    texts[prefix .. key] = type(value) == "string" and value or canonical(value)
+    if type(value) == "table" then flatten(value, prefix .. key .. ".", texts) end
+  end
+  return texts
+end
+
+-- What plans and tests are given.
+local function make_kernel(spec, declaration)
+  local fail = place(spec, declaration).fail
+  return {
+    name = declaration.name,
+    operation = declaration.operation,
+    config = declaration.config,
+    signature = operations.by_name[declaration.operation].signature(declaration.config),
+    fail = function(field, message, ...)
+      fail(field, message:find(field, 1, true) and message or field .. ": " .. message, ...)
+    end,
+  }
+end
+
+return function(path, name, text, declared)
+  declared = assert(load("return " .. declared, "=declared", "t", {}))()
+  local spec = {
+    path = path, name = name, text = text, targets = declared.targets, known_targets = require("targets").names,
+    kernels = {}, kernel_names = {}, field_texts = {}, tuning = {},
+  }
+  for index, declaration in ipairs(declared.kernels) do
+    spec.kernels[declaration.name], spec.kernel_names[index] = make_kernel(spec, declaration), declaration.name
+    local texts = { operation = declaration.operation, config = canonical(declaration.config) }
+    spec.field_texts[declaration.name] = flatten(declaration.config, "", texts)
+  end
+
+  function spec.find(kernel)
+    return spec.kernels[kernel]
+      or errors.refuse("%s: no kernel %s%s", path, errors.show(kernel), errors.choices(kernel, spec.kernel_names))
+  end
+  return spec
+end

@@ -1,0 +1,46 @@
+-- From the names that users give to the targets that a build generates.
+local errors = require "core.errors"
+local targets = require "targets"
+
+local target_list = {}
+
+local names = { table.unpack(targets.names) }
+names[#names + 1] = "jit"
+
+-- Why `name` is no target, or nil.
+function target_list.problem(name)
+  if name == "jit" or targets.by_name[name] then return nil end
+  return ("unknown target %s%s"):format(errors.show(name), errors.choices(name, names))
+end
+
+-- The names in an option such as "gfx1100,gfx942".
+function target_list.parse(text)
+  local list = {}
+  for name in text:gmatch("[^,%s]+") do
+    local problem = target_list.problem(name)
+    if problem then errors.refuse("--target: %s", problem) end
+    list[#list + 1] = name
+  end
+  if #list == 0 then errors.refuse("--target: %s names no target", errors.show(text)) end
+  return list
+end
+
+-- A list of { target, compile, implied } in the table's order, so that the order of `given` leaves no trace.
+-- A target is implied if it is there only because every bundle has the portable sources.
+function target_list.expand(given, with_portable)
+  local named, shipped = {}, {}
+  for _, name in ipairs(given) do named[name] = true end
+  for _, name in ipairs(named.jit and targets.jit or {}) do shipped[name] = true end
+
+  local list = {}
+  for _, name in ipairs(targets.names) do
+    local target = targets.by_name[name]
+    local portable = target.vendor == "any"
+    if named[name] or shipped[name] or (portable and with_portable) then
+      list[#list + 1] = { target = target, compile = named[name] and not portable, implied = portable and not named[name] }
+    end
+  end
+  return list
+end
+
+return target_list
