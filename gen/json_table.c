@@ -20,8 +20,7 @@ static size_t count_of(const char *marks, const char *text, size_t size)
 static gen_status parse(const char *path, const char *text, size_t size, json_object **out, gen_error *err)
 {
     if (memchr(text, 0, size))
-        return gen_fail(err, GEN_BAD_INPUT, "%s: this is neither GGUF nor JSON in UTF-8: it holds zero bytes",
-                        path);
+        return gen_fail(err, GEN_BAD_INPUT, "%s: not JSON in UTF-8: it holds zero bytes", path);
     /* json-c takes some hundred bytes for each value, so the file's size alone does not bound its memory. */
     if (count_of(",[{", text, size) > MAX_VALUES)
         return gen_fail(err, GEN_BAD_INPUT, "%s: the file is above the limit of %d values", path, MAX_VALUES);

@@ -1,0 +1,55 @@
+#include "gen/import.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static gen_status write_spec(const char *output, const char *spec, gen_error *err)
+{
+    if (strcmp(output, "-") != 0) return gen_write_file(output, spec, strlen(spec), err);
+    if (fputs(spec, stdout) >= 0 && fflush(stdout) == 0) return GEN_OK;
+    return gen_fail(err, GEN_FAILED, "cannot write to standard output: %s", strerror(errno));
+}
+
+static int run(int argc, char **argv)
+{
+    const char *output = "-", *format = NULL;
+    const cli_option options[] = {
+        {"output", 'o', "SPEC", "write the spec there, and not to standard output", &output},
+        {"format", 0, "F", "the expert weights' format, such as q4_k, in place of the file's", &format},
+        {0},
+    };
+    const char *path = argv[cli_parse(&cli_import, argc, argv, options)];
+    if (same_file(path, output))
+        return cli_fail(GEN_BAD_INPUT, "%s: -o would replace the model's own file", output);
+
+    gen_error err;
+    char *spec;
+    gen_status status = gen_import(path, format, &spec, &err);
+    if (status == GEN_OK) status = write_spec(output, spec, &err);
+    free(spec);
+    return cli_check(status, &err);
+}
+
+const cli_command cli_import = {
+    .name = "import",
+    .usage = "FILE [-o SPEC] [--format F]",
+    .summary = "write a spec from a model's config.json or GGUF file",
+    .details =
+        "FILE is a config.json, a .gguf file, or any part of a split one. Only a GGUF's header is read.\n"
+        "The spec has one `moe` for each distinct kind of layer. Its comment says what the engine must\n"
+        "still do around the layer. A model with no known routing rule is refused.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};
