@@ -28,7 +28,7 @@ end
 
 local function step(self, name, template, tile, entry)
   local program, gemm = self.program, self.gemm
-  local type = entry.type or self.unit.type
+  local type = entry.operands or self.unit.type
   local function piece(operand)
     local align = self.align and not tile.unaligned and 16 or sizes.bytes[operand.type]
     return ("ws_plain<ws_%s, ws_%s, %d, WS_GEMM_K, %d>"):format(operand.type, type, self.values, align)
@@ -59,7 +59,7 @@ function Gemm:vector_step(name, tile)
     depth = sizes.clamp(48 // words, 1, sizes.ceil_div(self.pieces, split * wave)),
   })
   return step(self, name, "gemm/vector.hip.in", tile, {
-    type = self.gemm.type:find("^fp8") and "f16" or self.gemm.type,
+    operands = self.gemm.type:find("^fp8") and "f16" or self.gemm.type,
     block = tile.waves * wave, lds = 4 * split * tile.m * tile.n,
   })
 end
