@@ -1,4 +1,5 @@
 std = "lua54"
 read_globals = { "render" }
 exclude_files = { "build", ".tools", ".venv" }
-files["specs"] = { read_globals = { "targets", "router", "gemm", "experts", "moe" } }
+local spec = { read_globals = { "targets", "router", "gemm", "experts", "moe" } }
+files["specs"], files["examples"] = spec, spec

@@ -3,7 +3,7 @@ sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
 
 # `make lint-tidy TIDY_FILES=sim/block.c` checks one file. Examples include headers that a build writes.
 TIDY_FILES ?= $(call sources,*.c)
-TIDY_FLAGS = -std=c11 -D_GNU_SOURCE $(WS_CPPFLAGS) -I$(BUILD)/include -I$(BUILD)/examples \
+TIDY_FLAGS = -std=c11 -D_GNU_SOURCE $(WS_CPPFLAGS) -I$(BUILD)/include -I$(BUILD)/examples -Itests/examples \
     $(patsubst -I%,-isystem%,$(shell pkg-config --cflags ompi-c))
 LINTERS := lint-format lint-lua lint-python lint-tidy
 
