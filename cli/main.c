@@ -5,15 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak cli_build
-#pragma weak cli_test
-#pragma weak cli_run
-#pragma weak cli_inspect
 #pragma weak cli_import
 #pragma weak cli_bench
 #pragma weak cli_tune
 #pragma weak cli_report
-#pragma weak cli_devices
 
 static const cli_command *const commands[] = {&cli_build, &cli_test, &cli_run,    &cli_inspect, &cli_import,
                                               &cli_bench, &cli_tune, &cli_report, &cli_devices};
