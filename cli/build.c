@@ -20,6 +20,7 @@ static int run(int argc, char **argv)
         {"jobs", 'j', "N", "compiles at a time (default: one per processor)", &jobs},
         {"embed", 0, NULL, "also write NAME_bundle.c, which holds the bundle", &embed},
         {"tuning", 0, "FILE", "what `tune` chose (default: NAME.tuning.json beside the spec)", &tuning},
+        {"choose", 0, "NAME.KEY=N,...", "force a tunable's values, for work on the kernels", &build.choose},
         {"kernel", 0, "NAME", "build this kernel alone", &build.kernel},
         {"bundle-only", 0, NULL, "leave out the tests, the header and the portable sources", &bundle_only},
         {"sources-only", 0, NULL, "compile nothing, which is enough for `sim`", &sources_only},

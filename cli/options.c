@@ -31,7 +31,7 @@ static void print_option(const cli_option *option)
     if (option->letter) snprintf(letter, sizeof letter, "-%c,", option->letter);
     snprintf(left, sizeof left, "%-3s --%s %s", letter, option->name,
              option->argument ? option->argument : "");
-    printf("  %-22s %s\n", left, option->help);
+    printf("  %-27s %s\n", left, option->help);
 }
 
 static _Noreturn void show_help(const cli_command *command, const cli_option *options)

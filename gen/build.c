@@ -24,6 +24,8 @@ static void push_options(lua_State *lua, const build *run)
     lua_setfield(lua, -2, "targets");
     lua_pushstring(lua, options->kernel);
     lua_setfield(lua, -2, "kernel");
+    lua_pushstring(lua, options->choose);
+    lua_setfield(lua, -2, "choose");
     lua_pushboolean(lua, options->sources_only);
     lua_setfield(lua, -2, "sources_only");
     lua_pushboolean(lua, options->bundle_only);

@@ -69,10 +69,11 @@ typedef struct gen_build_options {
     const char *kernel;        /* NULL: all of them */
     const gen_choice *choices; /* over those of the tuning file */
     size_t choice_count;
-    bool sources_only; /* compile nothing, as for `sim` */
-    bool bundle_only;  /* no tests, header or portable sources, as for timing a candidate */
-    bool embed;        /* also write NAME_bundle.c */
-    int jobs;          /* 0: one per processor */
+    const char *choose; /* more of those, as "NAME.KEY=N,NAME.KEY=N"; or NULL */
+    bool sources_only;  /* compile nothing, as for `sim` */
+    bool bundle_only;   /* no tests, header or portable sources, as for timing a candidate */
+    bool embed;         /* also write NAME_bundle.c */
+    int jobs;           /* 0: one per processor */
     void (*progress)(const char *what, size_t done, size_t total); /* or NULL */
 } gen_build_options;
 

@@ -32,7 +32,7 @@ end
 -- source that it does not fit chooses another.
 local function make_plan(spec, kernel, wanted, options)
   local plan = operations.by_name[kernel.operation].plan
-  local choices = merge(tuning.choices(spec, kernel, wanted.target), options.choices)
+  local choices = merge(tuning.choices(spec, kernel, wanted.target), options.choices, tuning.parse(options.choose))
   if wanted.implied then
     local fits, result = pcall(plan, kernel, wanted.target, choices)
     if fits then return result, kernel end

@@ -68,6 +68,17 @@ function tuning.choices(spec, kernel, target)
   return choices
 end
 
+-- The choices in an option such as "batch.waves=4,batch.resident=8".
+function tuning.parse(text)
+  local choices = {}
+  for part in (text or ""):gmatch("[^,%s]+") do
+    local name, key, digits = part:match("^([%w_]+)%.([%w_]+)=(%d+)$")
+    if not name or #digits > 9 then errors.refuse("--choose takes NAME.KEY=N, not %s", errors.show(part)) end
+    choices[name] = fields.merge(choices[name] or {}, { [key] = tonumber(digits) })
+  end
+  return choices
+end
+
 -- Every name is plain, so none needs escapes.
 local function members(values, separator, show)
   local parts = {}
