@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 enum { ATTRIBUTE_MULTIPROCESSORS = 16, ATTRIBUTE_MAJOR = 75, ATTRIBUTE_MINOR = 76 };
-enum { FUNCTION_MAX_DYNAMIC_SHARED = 8, WARP_SIZE = 32 };
+enum { FUNCTION_MAX_DYNAMIC_SHARED = 8, WARP_SIZE = 32, STUB_LIBRARY = 34 };
 
 typedef struct cuda_gpu {
     ws_gpu gpu;
@@ -54,7 +54,8 @@ static const char *error_text(const ws_gpu *gpu, int code)
 {
     const char *text = NULL;
     ((const cuda_gpu *)gpu)->error_text(code, &text);
-    return text ? text : "unknown error";
+    if (text) return text;
+    return code == STUB_LIBRARY ? "it is the toolkit's stub, which only serves for linking" : "unknown error";
 }
 
 static int attach(ws_gpu *gpu, ws_device_info *info)
@@ -111,7 +112,7 @@ static int allow_lds(const ws_gpu *gpu, void *function, uint32_t bytes)
 
 static const ws_gpu_vendor vendor = {
     .name = "cuda",
-    .library = {"the NVIDIA driver (libcuda.so.1)", NULL, {"libcuda.so.1"}},
+    .library = {.title = "the NVIDIA driver (libcuda.so.1)", .files = {"libcuda.so.1"}},
     .symbols = symbols,
     .size = sizeof(cuda_gpu),
     .compiler = WS_RTC_NVIDIA,

@@ -7,7 +7,7 @@
 #define WS_LIBDIR "/usr/local/lib"
 #endif
 
-static const ws_library simulator = {"the simulator (libwavesmith_sim.so)", NULL, {"libwavesmith_sim.so"}};
+static const ws_library simulator = {.files = {"libwavesmith_sim.so"}};
 
 /* `file` is a library or a program, in a build tree or an installed one. */
 static bool lies_near(char *file, char path[WS_OS_PATH_MAX])

@@ -25,6 +25,8 @@ typedef struct ws_gpu_vendor {
     int (*allow_lds)(const ws_gpu *gpu, void *function, uint32_t bytes);
 } ws_gpu_vendor;
 
+extern const ws_gpu_vendor ws_hip_vendor;
+
 enum { WS_GPU_UNCHANGED = -1 };
 
 struct ws_gpu {

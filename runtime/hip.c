@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ATTRIBUTE_MULTIPROCESSORS = 63, ATTRIBUTE_LDS_PER_BLOCK = 74, ATTRIBUTE_WARP_SIZE = 87 };
+enum { ATTRIBUTE_MULTIPROCESSORS = 63, ATTRIBUTE_WARP_SIZE = 87, FUNCTION_MAX_DYNAMIC_LDS = 8 };
 enum { COPY_TO_DEVICE = 1, COPY_TO_HOST = 2 };
 enum { INVALID_VALUE = 1, SYMBOL_NOT_FOUND = 302 };
 
@@ -15,6 +15,7 @@ typedef struct hip_gpu {
     int (*get_device)(int *index);
     int (*set_device)(int index);
     int (*copy)(void *to, const void *from, size_t bytes, int kind);
+    int (*function_attribute)(int *value, int attribute, void *function);
 } hip_gpu;
 
 #define CALL(member) offsetof(hip_gpu, member)
@@ -33,6 +34,7 @@ static const ws_symbol symbols[] = {{"hipInit", CALL(gpu.init)},
                                     {"hipGetDevice", CALL(get_device)},
                                     {"hipSetDevice", CALL(set_device)},
                                     {"hipMemcpy", CALL(copy)},
+                                    {"hipFuncGetAttribute", CALL(function_attribute)},
                                     {NULL, 0}};
 
 static const char *error_text(const ws_gpu *gpu, int code)
@@ -99,20 +101,20 @@ static int copy(const ws_gpu *gpu, void *to, const void *from, size_t bytes, ws_
         ->copy(to, from, bytes, direction == WS_TO_DEVICE ? COPY_TO_DEVICE : COPY_TO_HOST);
 }
 
-/* HIP needs no permission, but it would refuse too much only at a launch, after the earlier steps. */
+/* HIP needs no permission. But it checks only at a launch, after the earlier steps, and that check leaves out
+ * the kernel's static LDS. This attribute is what the static LDS leaves free. */
 static int allow_lds(const ws_gpu *gpu, void *function, uint32_t bytes)
 {
-    (void)function;
     int limit = 0;
-    const int code = gpu->attribute(&limit, ATTRIBUTE_LDS_PER_BLOCK, gpu->index);
+    const int code = ((const hip_gpu *)gpu)->function_attribute(&limit, FUNCTION_MAX_DYNAMIC_LDS, function);
     return code == 0 && bytes > (uint32_t)limit ? INVALID_VALUE : code;
 }
 
-static const ws_gpu_vendor vendor = {
+const ws_gpu_vendor ws_hip_vendor = {
     .name = "hip",
-    .library = {"the HIP runtime (libamdhip64.so)",
-                &ws_rocm,
-                {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}},
+    .library = {.title = "the HIP runtime (libamdhip64.so)",
+                .toolkit = &ws_rocm,
+                .files = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}},
     .symbols = symbols,
     .size = sizeof(hip_gpu),
     .compiler = WS_RTC_HIP,
@@ -127,12 +129,12 @@ static const ws_gpu_vendor vendor = {
 static ws_status count_gpus(int *count, ws_error *err)
 {
     hip_gpu blank = {0};
-    return ws_gpu_count(&blank.gpu, &vendor, count, err);
+    return ws_gpu_count(&blank.gpu, &ws_hip_vendor, count, err);
 }
 
 static ws_status open_gpu(const char *which, void **device, ws_device_info *info, ws_error *err)
 {
-    return ws_gpu_open(&vendor, which, device, info, err);
+    return ws_gpu_open(&ws_hip_vendor, which, device, info, err);
 }
 
 const ws_backend ws_hip_backend = {.name = "hip", .count = count_gpus, .open = open_gpu, WS_GPU_SHARED_CALLS};

@@ -33,10 +33,19 @@ static const char *toolkit_root(const ws_toolkit *toolkit)
     return root ? root : toolkit->root;
 }
 
-/* This is the order in which a program linked against the toolkit would search. */
+static bool lies_beside(const ws_library *library, char path[WS_OS_PATH_MAX])
+{
+    char folder[WS_OS_PATH_MAX];
+    void *neighbour = library->beside ? ws_library_loaded(library->beside) : NULL;
+    if (!neighbour || !ws_os_path_of_library(neighbour, folder)) return false;
+    ws_os_cut_name(folder);
+    return ws_library_in_folder(library, folder, path);
+}
+
 bool ws_library_locate(const ws_library *library, char path[WS_OS_PATH_MAX])
 {
     if (!library->toolkit) return false;
+    if (lies_beside(library, path)) return true;
     char folder[WS_OS_PATH_MAX];
     for (size_t i = 0; ws_os_library_folder(i, folder); i++)
         if (ws_library_in_folder(library, folder, path)) return true;

@@ -16,6 +16,8 @@ typedef struct ws_library {
     const char *title;
     const ws_toolkit *toolkit; /* NULL for a library that only the loader's path holds */
     const char *files[8];      /* newest first, then NULL */
+    /* May be NULL. Once that library is loaded, its folder has the matching release of this one. */
+    const struct ws_library *beside;
 } ws_library;
 
 /* A symbol, and the offset of the function pointer that receives it. */
@@ -28,7 +30,7 @@ typedef struct ws_symbol {
 bool ws_library_in_folder(const ws_library *library, const char *folder, char path[WS_OS_PATH_MAX]);
 /* The copy that the process has already, or NULL. */
 void *ws_library_loaded(const ws_library *library);
-/* Looks in the user's library folders and then in the toolkit, without loading anything. */
+/* Looks beside `beside`, in the user's library folders and then in the toolkit, without loading anything. */
 bool ws_library_locate(const ws_library *library, char path[WS_OS_PATH_MAX]);
 /* Takes the loaded copy, else the located one, else the system's. */
 ws_status ws_library_open(const ws_library *library, void **handle, ws_error *err);

@@ -23,7 +23,7 @@ int64_t ws_os_now(void);
 
 /* Writes "folder/name". False if it does not fit. */
 bool ws_os_join(char path[WS_OS_PATH_MAX], const char *folder, const char *name);
-/* Cuts the last component off an absolute path. */
+/* Cuts the last component off a path that has a slash. */
 void ws_os_cut_name(char *path);
 
 int ws_os_file_describe(const char *path, ws_os_file_info *info);
@@ -52,8 +52,9 @@ void *ws_os_library_if_loaded(const char *name);
 /* Why this thread's last ws_os_library_open failed. */
 const char *ws_os_library_error(void);
 void *ws_os_library_symbol(void *library, const char *name);
-/* The absolute path of the library or program that holds `address`. */
+/* The path of the library or program that holds `address`, of an open library, and of this program. */
 bool ws_os_path_of_code(const void *address, char path[WS_OS_PATH_MAX]);
+bool ws_os_path_of_library(void *library, char path[WS_OS_PATH_MAX]);
 bool ws_os_path_of_program(char path[WS_OS_PATH_MAX]);
 /* The folders that the user put ahead of the system's for libraries, one per `index`. False past the last. */
 bool ws_os_library_folder(size_t index, char folder[WS_OS_PATH_MAX]);

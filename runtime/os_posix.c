@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for dladdr and secure_getenv */
+#define _GNU_SOURCE /* for dladdr, dlinfo and secure_getenv */
 #include "os.h"
 
 #include <dirent.h>
@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -209,6 +210,13 @@ bool ws_os_path_of_code(const void *address, char path[WS_OS_PATH_MAX])
     /* A bare name is the program's argv[0], which says nothing of where it is. */
     return dladdr(address, &info) && info.dli_fname && strchr(info.dli_fname, '/') &&
            realpath(info.dli_fname, path);
+}
+
+bool ws_os_path_of_library(void *library, char path[WS_OS_PATH_MAX])
+{
+    const struct link_map *map;
+    return dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0 &&
+           snprintf(path, WS_OS_PATH_MAX, "%s", map->l_name) < WS_OS_PATH_MAX;
 }
 
 bool ws_os_path_of_program(char path[WS_OS_PATH_MAX])

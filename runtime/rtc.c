@@ -1,14 +1,14 @@
 #include "rtc.h"
 
 #include "error.h"
+#include "gpu.h"
 #include "hash.h"
-#include "library.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 64, MAX_FLAG_BYTES = 2048 };
+enum { MAX_OPTIONS = 64, MAX_FLAG_BYTES = 2048, MAX_CHIPS = 256 };
 
 /* The two compilers have the same calls under different names. */
 typedef struct rtc_calls {
@@ -36,15 +36,26 @@ static const ws_symbol nvrtc_symbols[] = {
     {"nvrtcGetCUBINSize", CALL(code_size)},     {"nvrtcGetCUBIN", CALL(code)},
     {"nvrtcDestroyProgram", CALL(destroy)},     {NULL, 0}};
 
-static const ws_library comgr = {
-    "comgr", &ws_rocm, {"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"}};
+static const ws_library hiprtc = {"hipRTC (libhiprtc.so)",
+                                  &ws_rocm,
+                                  {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so"},
+                                  &ws_hip_vendor.library};
+static const ws_library comgr = {"hipRTC's back end (libamd_comgr.so)",
+                                 &ws_rocm,
+                                 {"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"},
+                                 &hiprtc};
+static const ws_library nvrtc = {
+    "NVRTC (libnvrtc.so)", &ws_cuda, {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}, NULL};
 
-/* hipRTC crashes on a chip that it does not know, so its back end, comgr, is asked first. hipRTC loads comgr
- * with its first program, and a copy that we loaded earlier could be another ROCm's. */
-static bool comgr_knows(void *hiprtc, const char *chip)
+static ws_status unknown_chip(const ws_library *library, const char *chip, ws_error *err)
 {
-    void *handle =
-        ws_os_library_symbol(hiprtc, "amd_comgr_get_isa_metadata") ? hiprtc : ws_library_loaded(&comgr);
+    return ws_fail(err, WS_UNAVAILABLE, "%s does not know the chip %s; a newer one may", library->title,
+                   chip);
+}
+
+/* hipRTC crashes if it cannot load comgr, and on a chip that comgr does not know. */
+static ws_status prepare_hiprtc(void *handle, const char *chip, ws_error *err)
+{
     struct comgr_calls {
         int (*describe)(const char *name, uint64_t *node);
         int (*release)(uint64_t node);
@@ -52,71 +63,85 @@ static bool comgr_knows(void *hiprtc, const char *chip)
     const ws_symbol symbols[] = {{"amd_comgr_get_isa_metadata", offsetof(struct comgr_calls, describe)},
                                  {"amd_comgr_destroy_metadata", offsetof(struct comgr_calls, release)},
                                  {NULL, 0}};
-    /* Generic targets need code object v6, and hipRTC exits when it is given one with v5. */
-    if (strstr(chip, "generic")) return false;
-    if (!handle || ws_library_bind(&comgr, handle, symbols, &calls, NULL) != WS_OK) return true;
+    const bool is_linked_in = ws_os_library_symbol(handle, symbols[0].name);
+    ws_status status = is_linked_in ? WS_OK : ws_library_open(&comgr, &handle, err);
+    if (status == WS_OK) status = ws_library_bind(&comgr, handle, symbols, &calls, err);
+    if (status != WS_OK) return status;
 
     char name[128];
     uint64_t node;
     snprintf(name, sizeof name, "amdgcn-amd-amdhsa--%s", chip);
-    if (calls.describe(name, &node) != 0) return false;
+    /* Generic targets need code object v6, and hipRTC exits when it is given one with v5. */
+    if (strstr(chip, "generic") || calls.describe(name, &node) != 0) return unknown_chip(&hiprtc, chip, err);
     calls.release(node);
-    return true;
+    return WS_OK;
 }
 
-static bool nvrtc_knows(void *nvrtc, const char *chip)
+/* NVRTC looks for its builtins on the loader's path alone, and not in its own folder. */
+static ws_status prepare_nvrtc(void *handle, const char *chip, ws_error *err)
 {
-    int (*count_chips)(int *) = (int (*)(int *))ws_os_library_symbol(nvrtc, "nvrtcGetNumSupportedArchs");
-    int (*list_chips)(int *) = (int (*)(int *))ws_os_library_symbol(nvrtc, "nvrtcGetSupportedArchs");
+    struct nvrtc_calls {
+        int (*version)(int *major, int *minor);
+        int (*count_chips)(int *count);
+        int (*list_chips)(int *numbers);
+    } calls;
+    const ws_symbol symbols[] = {{"nvrtcVersion", offsetof(struct nvrtc_calls, version)},
+                                 {"nvrtcGetNumSupportedArchs", offsetof(struct nvrtc_calls, count_chips)},
+                                 {"nvrtcGetSupportedArchs", offsetof(struct nvrtc_calls, list_chips)},
+                                 {NULL, 0}};
+    const ws_status status = ws_library_bind(&nvrtc, handle, symbols, &calls, err);
+    if (status != WS_OK) return status;
+
+    int major = 0;
+    int minor = 0;
+    char name[64];
+    calls.version(&major, &minor);
+    snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
+    /* Some builds have them inside, and the others say so themselves when they are missing. */
+    ws_library_open(&(ws_library){name, &ws_cuda, {name}, &nvrtc}, &handle, NULL);
+
     int count = 0;
-    int numbers[256];
-    if (!count_chips || !list_chips || count_chips(&count) || count > 256 || list_chips(numbers)) return true;
+    int numbers[MAX_CHIPS];
+    if (calls.count_chips(&count) || count > MAX_CHIPS || calls.list_chips(numbers)) return WS_OK;
     for (int i = 0; i < count; i++) {
-        char name[32];
         snprintf(name, sizeof name, "sm_%d", numbers[i]);
-        if (strcmp(name, chip) == 0) return true;
+        if (strcmp(name, chip) == 0) return WS_OK;
     }
-    return false;
+    return unknown_chip(&nvrtc, chip, err);
 }
 
 typedef struct compiler {
-    ws_library library;
+    const ws_library *library;
     const ws_symbol *symbols;
     const char *chip_option;
     const char *quick_options; /* save time where the compiler takes them */
-    bool (*knows)(void *handle, const char *chip);
+    ws_status (*prepare)(void *handle, const char *chip, ws_error *err);
     const ws_library *companion; /* does the compiler's work, and lies beside it */
     const char *variables[4];    /* add options behind our back */
 } compiler;
 
 static const compiler compilers[] = {
-    [WS_RTC_HIP] = {.library = {"hipRTC (libhiprtc.so)",
-                                &ws_rocm,
-                                {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so"}},
+    [WS_RTC_HIP] = {.library = &hiprtc,
                     .symbols = hiprtc_symbols,
                     .chip_option = "--offload-arch=",
                     .quick_options = "--hiprtc-no-builtin-header -nogpuinc",
-                    .knows = comgr_knows,
+                    .prepare = prepare_hiprtc,
                     .companion = &comgr,
                     .variables = {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND",
                                   "GPU_ENABLE_WGP_MODE"}},
-    [WS_RTC_NVIDIA] = {.library = {"NVRTC (libnvrtc.so)",
-                                   &ws_cuda,
-                                   {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}},
-                       .symbols = nvrtc_symbols,
-                       .chip_option = "-arch=",
-                       .knows = nvrtc_knows},
+    [WS_RTC_NVIDIA] =
+        {.library = &nvrtc, .symbols = nvrtc_symbols, .chip_option = "-arch=", .prepare = prepare_nvrtc},
 };
 
 /* Loading a compiler costs more than a whole load from the cache, so it is avoided where possible. */
 static ws_status find_file(const compiler *rtc, char path[WS_OS_PATH_MAX], ws_error *err)
 {
-    if (!ws_library_loaded(&rtc->library) && ws_library_locate(&rtc->library, path)) return WS_OK;
+    if (!ws_library_loaded(rtc->library) && ws_library_locate(rtc->library, path)) return WS_OK;
     void *handle;
-    const ws_status status = ws_library_open(&rtc->library, &handle, err);
+    const ws_status status = ws_library_open(rtc->library, &handle, err);
     if (status != WS_OK) return status;
-    if (ws_os_path_of_code(ws_os_library_symbol(handle, rtc->symbols[0].name), path)) return WS_OK;
-    return ws_fail(err, WS_UNAVAILABLE, "cannot find the file that holds %s", rtc->library.title);
+    if (ws_os_path_of_library(handle, path)) return WS_OK;
+    return ws_fail(err, WS_UNAVAILABLE, "cannot find the file that holds %s", rtc->library->title);
 }
 
 static void add_file(ws_digest *digest, const char *path)
@@ -193,29 +218,23 @@ static ws_status read_code(const rtc_calls *calls, void *program, ws_rtc_output 
 static ws_status compile_once(const compiler *rtc, void *handle, const ws_compile_job *job, const char *extra,
                               ws_rtc_output *out, ws_error *err)
 {
-    const char *title = rtc->library.title;
+    const char *title = rtc->library->title;
     option_list options;
     if (!split_options(rtc, job, extra, &options))
         return ws_fail(err, WS_COMPILE_FAILED, "the compiler's flags pass %d options or %d bytes",
                        MAX_OPTIONS, MAX_FLAG_BYTES);
     rtc_calls calls;
-    ws_status status = ws_library_bind(&rtc->library, handle, rtc->symbols, &calls, err);
+    ws_status status = ws_library_bind(rtc->library, handle, rtc->symbols, &calls, err);
     if (status != WS_OK) return status;
     void *program = NULL;
     int code = calls.create(&program, job->source, "kernel.hip", 0, NULL, NULL);
     if (code != 0) return ws_fail(err, WS_UNAVAILABLE, "%s cannot start (error %d)", title, code);
 
-    if (rtc->knows(handle, job->chip)) {
-        code = calls.compile(program, options.count, options.items);
-        out->log = read_log(&calls, program);
-        status = code == 0
-                     ? read_code(&calls, program, out, err)
-                     : ws_fail(err, WS_COMPILE_FAILED, "%s failed for %s (error %d): %s", title, job->chip,
-                               code, out->log ? out->log : "it left no log; can TMPDIR be written?");
-    } else {
-        status =
-            ws_fail(err, WS_UNAVAILABLE, "%s does not know the chip %s; a newer one may", title, job->chip);
-    }
+    code = calls.compile(program, options.count, options.items);
+    out->log = read_log(&calls, program);
+    status = code == 0 ? read_code(&calls, program, out, err)
+                       : ws_fail(err, WS_COMPILE_FAILED, "%s failed for %s (error %d): %s", title, job->chip,
+                                 code, out->log ? out->log : "it left no log; can TMPDIR be written?");
     calls.destroy(&program);
     return status;
 }
@@ -225,7 +244,8 @@ ws_status ws_rtc_compile(ws_rtc_kind kind, const ws_compile_job *job, ws_rtc_out
     const compiler *rtc = &compilers[kind];
     *out = (ws_rtc_output){0};
     void *handle;
-    ws_status status = ws_library_open(&rtc->library, &handle, err);
+    ws_status status = ws_library_open(rtc->library, &handle, err);
+    if (status == WS_OK) status = rtc->prepare(handle, job->chip, err);
     if (status != WS_OK) return status;
 
     if (rtc->quick_options) {

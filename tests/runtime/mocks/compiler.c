@@ -101,6 +101,27 @@ MOCK_API int hiprtcDestroyProgram(program **p)
     return 0;
 }
 
+MOCK_API int nvrtcVersion(int *major, int *minor)
+{
+    *major = 13;
+    *minor = 0;
+    return 0;
+}
+
+static const int nvidia_chips[] = {80, 90, 120};
+
+MOCK_API int nvrtcGetNumSupportedArchs(int *count)
+{
+    *count = sizeof nvidia_chips / sizeof nvidia_chips[0];
+    return 0;
+}
+
+MOCK_API int nvrtcGetSupportedArchs(int *numbers)
+{
+    memcpy(numbers, nvidia_chips, sizeof nvidia_chips);
+    return 0;
+}
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
 #define ALIAS(name, twin) MOCK_API extern __typeof__(twin) name __attribute__((alias(#twin)))
 ALIAS(nvrtcCreateProgram, hiprtcCreateProgram);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NO_DEVICE = 100, LDS_BYTES = 65536 };
+enum { NO_DEVICE = 100, LDS_BYTES = 65536, STATIC_LDS_BYTES = 256 };
 
 static int current(void)
 {
@@ -68,9 +68,8 @@ MOCK_API int hipDeviceGetAttribute(int *value, int attribute, int device)
 {
     char chip[64];
     mock_chip(device, chip, sizeof chip);
-    REQUIRE(attribute == 63 || attribute == 74 || attribute == 87);
+    REQUIRE(attribute == 63 || attribute == 87);
     if (attribute == 63) *value = MOCK_UNITS;
-    if (attribute == 74) *value = LDS_BYTES;
     if (attribute == 87) *value = strncmp(chip, "gfx9", 4) == 0 ? 64 : 32;
     return mock_fails() ? MOCK_FAILURE : 0;
 }
@@ -87,7 +86,14 @@ MOCK_API int hipModuleUnload(void *module)
 
 MOCK_API int hipModuleGetFunction(void **function, void *module, const char *symbol)
 {
-    return mock_find(current(), function, module, symbol, LDS_BYTES);
+    return mock_find(current(), function, module, symbol, LDS_BYTES - STATIC_LDS_BYTES);
+}
+
+MOCK_API int hipFuncGetAttribute(int *value, int attribute, void *function)
+{
+    REQUIRE(value && attribute == 8 && function);
+    *value = LDS_BYTES - STATIC_LDS_BYTES;
+    return mock_fails() ? MOCK_FAILURE : 0;
 }
 
 MOCK_API int hipModuleLaunchKernel(void *function, unsigned x, unsigned y, unsigned z, unsigned block_x,
