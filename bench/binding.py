@@ -10,6 +10,7 @@ Pointers are integers. The library is lib/libwavesmith.so in WAVESMITH_BUILD, by
 
 import ctypes as c
 import functools
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -106,6 +107,9 @@ class TensorInfo:
     def shape_at(self, tokens: int) -> tuple[int, ...]:
         return tuple(tokens if length == TOKENS else length for length in self.shape)
 
+    def bytes_at(self, tokens: int) -> int:
+        return math.prod(self.shape_at(tokens)[:-1]) * self.row_bytes
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -113,6 +117,18 @@ class Signature:
     operation: str
     tensors: tuple[TensorInfo, ...]
     scalars: dict[str, str]  # each name's type, "f32" or "i32", in launch order
+
+    @property
+    def matrices(self) -> list[TensorInfo]:
+        """The weights that multiply the activations."""
+        fixed = (t for t in self.tensors if len(t.shape) > 1 and TOKENS not in t.shape)
+        return [t for t in fixed if not t.name.endswith(("_bias", "_scale"))]
+
+    @property
+    def experts(self) -> int:
+        """What the ids count up to, or 0 where there are none."""
+        stacks = [t.shape[0] for t in self.tensors if len(t.shape) == 3]
+        return next(iter(stacks + [t.shape[-1] for t in self.tensors if t.name == "logits"]), 0)
 
 
 class Tensor(NamedTuple):
