@@ -156,8 +156,8 @@ def test_altered_headers_are_refused_or_give_a_literal_spec(capped, tmp_path, mo
     assert statuses == {0, 2}
 
 
-def test_the_fuzzer_finds_nothing(root, tmp_path):
-    """WAVESMITH_FUZZ_SECONDS makes this a long run."""
+def test_fuzzer_finds_nothing(root, tmp_path):
+    """FUZZ_SECONDS makes this a long run."""
     corpus = tmp_path / "corpus"
     corpus.mkdir()
     keys = [
@@ -173,7 +173,7 @@ def test_the_fuzzer_finds_nothing(root, tmp_path):
     sources = ["tests/import/fuzz_gguf.c", "gen/gguf_header.c", "gen/gguf_index.c"]
     flags = ["-I.", "-O1", "-g", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run(["clang-22", *flags, *sources, "-o", tmp_path / "fuzz"], cwd=root, check=True)
-    seconds = os.environ.get("WAVESMITH_FUZZ_SECONDS")
+    seconds = os.environ.get("FUZZ_SECONDS")
     length = f"-max_total_time={seconds}" if seconds else "-runs=20000"
     command = [tmp_path / "fuzz", corpus, "-seed=1", "-malloc_limit_mb=16", length]
     done = subprocess.run(

@@ -1,0 +1,236 @@
+/* Maps a GGUF model, and runs one of its layers on the weights as they lie in the file.
+ *
+ *     wavesmith import model.gguf -o model.lua && wavesmith build model.lua -o out
+ *     gguf_layer model.gguf out/model.wsb KERNEL LAYER [DEVICE]
+ *
+ * KERNEL is the `moe` of the spec whose `layers` holds LAYER. The input is made up. For each token the
+ * program prints the chosen experts, and the first values and the norm of y. */
+#include "gen/gguf.h"
+#include "wavesmith.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { TOKENS = 16, MAX_TENSORS = 32, SHOWN = 8 };
+
+/* The name in the file of each tensor that a `moe` can take. */
+static const char *const stored_names[][2] = {
+    {"router", "ffn_gate_inp.weight"},
+    {"logit_bias", "ffn_gate_inp.bias"},
+    {"bias", "exp_probs_b.bias"},
+    {"gate", "ffn_gate_exps.weight"},
+    {"up", "ffn_up_exps.weight"},
+    {"down", "ffn_down_exps.weight"},
+    {"gate_bias", "ffn_gate_exps.bias"},
+    {"up_bias", "ffn_up_exps.bias"},
+    {"down_bias", "ffn_down_exps.bias"},
+    {"expert_scale", "ffn_down_exps.scale"},
+    {"shared_gate", "ffn_gate_shexp.weight"},
+    {"shared_up", "ffn_up_shexp.weight"},
+    {"shared_down", "ffn_down_shexp.weight"},
+    {"shared_mix", "ffn_gate_inp_shexp.weight"},
+};
+
+static ws_error err;
+static ws_device *device;
+static gguf_model model;
+static long layer;
+static void *buffers[MAX_TENSORS + 1];
+static size_t buffer_count;
+
+static _Noreturn void stop(const char *what, const char *why)
+{
+    fprintf(stderr, "gguf_layer: %s: %s\n", what, why);
+    exit(1);
+}
+
+static void check(ws_status status)
+{
+    if (status != WS_OK) stop("wavesmith", err.message);
+}
+
+static void *allocate(size_t bytes)
+{
+    void *memory = calloc(bytes, 1);
+    if (!memory) stop("calloc", "out of memory");
+    return memory;
+}
+
+/* Device memory that holds `bytes` from the host, or anything if that is NULL. */
+static void *upload(const void *host, size_t bytes)
+{
+    void **buffer = &buffers[buffer_count++];
+    check(ws_alloc(device, bytes, buffer, &err));
+    if (host) check(ws_copy(device, *buffer, host, bytes, WS_TO_DEVICE, &err));
+    return *buffer;
+}
+
+static const gguf_tensor *find(const char *suffix)
+{
+    char name[GGUF_MAX_NAME + 1];
+    snprintf(name, sizeof name, "blk.%ld.%s", layer, suffix);
+    return gguf_find_tensor(&model.header, name);
+}
+
+/* The bytes go from the mapping to the device unchanged: the kernels read ggml's own layouts. */
+static void *upload_stored(const gguf_tensor *tensor)
+{
+    const char *path = model.paths[tensor->part];
+    const size_t lead = tensor->offset % (size_t)sysconf(_SC_PAGESIZE), length = lead + tensor->bytes;
+    const int file = open(path, O_RDONLY);
+    if (file < 0) stop(path, "cannot open it");
+    char *mapping = mmap(NULL, length, PROT_READ, MAP_PRIVATE, file, (off_t)(tensor->offset - lead));
+    if (mapping == MAP_FAILED) stop(path, "cannot map it");
+    void *data = upload(mapping + lead, tensor->bytes);
+    munmap(mapping, length);
+    close(file);
+    return data;
+}
+
+/* A file lists dimensions fastest first, and a signature slowest first. */
+static const gguf_tensor *matching(const gguf_tensor *tensor, const ws_tensor_info *info)
+{
+    if (!tensor) stop(info->name, "the layer has no such tensor");
+    bool same = tensor->type && strcmp(tensor->type, info->type) == 0;
+    for (uint32_t i = 0; i < GGUF_MAX_RANK; i++)
+        same = same && tensor->dims[i] == (i < info->rank ? info->shape[info->rank - 1 - i] : 1);
+    if (!same) stop(tensor->name, "its format or shape is not the kernel's. See `layers` in the spec");
+    return tensor;
+}
+
+/* Each expert has its gate rows and then its up rows, so one copy serves both, with a wider expert stride. */
+static ws_tensor bind_fused(const gguf_tensor *fused, ws_tensor_info info)
+{
+    static const char *data;
+    const int64_t half = info.shape[1] * info.row_bytes;
+    info.shape[1] *= 2;
+    matching(fused, &info);
+    if (!data) data = upload_stored(fused);
+    return (ws_tensor){.data = data + (strcmp(info.name, "up") == 0 ? half : 0), .expert_stride = 2 * half};
+}
+
+static ws_tensor bind_weight(const ws_tensor_info *info)
+{
+    const gguf_tensor *fused = find("ffn_gate_up_exps.weight"), *stored = NULL;
+    if (fused && (strcmp(info->name, "gate") == 0 || strcmp(info->name, "up") == 0))
+        return bind_fused(fused, *info);
+    for (size_t i = 0; i < sizeof stored_names / sizeof *stored_names; i++)
+        if (strcmp(info->name, stored_names[i][0]) == 0) stored = find(stored_names[i][1]);
+    return (ws_tensor){.data = upload_stored(matching(stored, info))};
+}
+
+/* With the token ids 0, 1, 2 and so on, a hash layer's ids are the first rows of its table. */
+static ws_tensor bind_hashed_ids(ws_tensor_info info)
+{
+    const gguf_tensor *table = find("ffn_gate_tid2eid.weight");
+    info.shape[0] = table && table->dims[1] > TOKENS ? table->dims[1] : TOKENS;
+    return (ws_tensor){.data = upload_stored(matching(table, &info))};
+}
+
+static ws_tensor bind_input(const ws_tensor_info *info)
+{
+    const size_t count = TOKENS * (size_t)info->shape[1];
+    if (strcmp(info->type, "f32") != 0) stop(info->name, "this example takes dtype = \"f32\"");
+    float *x = allocate(count * sizeof *x);
+    for (size_t i = 0; i < count; i++) x[i] = (float)(i * i % 1009) / 504 - 1;
+    const ws_tensor tensor = {.data = upload(x, count * sizeof *x)};
+    free(x);
+    return tensor;
+}
+
+static ws_tensor bind(const ws_tensor_info *info)
+{
+    if (info->shape[0] != WS_TOKENS) return bind_weight(info);
+    if (info->role != WS_INPUT) return (ws_tensor){.data = upload(NULL, TOKENS * (size_t)info->row_bytes)};
+    return strcmp(info->name, "ids") == 0 ? bind_hashed_ids(*info) : bind_input(info);
+}
+
+/* A copy of the tensor called `name`, whose values are 4 bytes wide. */
+static void *download(const char *name, const ws_tensor_info *infos, const ws_tensor *tensors,
+                      int64_t *columns)
+{
+    for (size_t i = 0; infos[i].name; i++) {
+        if (strcmp(infos[i].name, name) != 0) continue;
+        *columns = infos[i].shape[1];
+        if (infos[i].row_bytes != 4 * *columns) stop(name, "this example takes f32 and i32");
+        const size_t bytes = TOKENS * (size_t)infos[i].row_bytes;
+        void *host = allocate(bytes);
+        check(ws_copy(device, host, tensors[i].data, bytes, WS_TO_HOST, &err));
+        return host;
+    }
+    stop(name, "the kernel has no such tensor");
+}
+
+static void print_result(const ws_tensor_info *infos, const ws_tensor *tensors)
+{
+    int64_t k, hidden;
+    int32_t *ids = download("ids", infos, tensors, &k);
+    float *y = download("y", infos, tensors, &hidden);
+    for (int t = 0; t < TOKENS; t++) {
+        double squares = 0;
+        printf("token %2d: experts", t);
+        for (int64_t j = 0; j < k; j++) printf(" %d", ids[t * k + j]);
+        printf("; y");
+        for (int64_t i = 0; i < hidden; i++) {
+            const double value = y[t * hidden + i];
+            squares += value * value;
+            if (i < SHOWN) printf(" %.5g", value);
+        }
+        printf("; norm %.5g\n", sqrt(squares));
+    }
+    free(ids);
+    free(y);
+}
+
+static void run_layer(ws_bundle *bundle, const char *name)
+{
+    ws_signature signature = {.size = sizeof signature};
+    check(ws_bundle_signature(bundle, name, &signature, &err));
+    if (strcmp(signature.operation, "moe") != 0 || signature.tensor_count > MAX_TENSORS)
+        stop(name, "this is no `moe` kernel");
+
+    ws_tensor_info infos[MAX_TENSORS + 1] = {0};
+    ws_tensor tensors[MAX_TENSORS] = {0};
+    for (uint32_t i = 0; i < signature.tensor_count; i++) {
+        infos[i].size = sizeof infos[i];
+        check(ws_bundle_tensor(bundle, name, i, &infos[i], &err));
+        tensors[i] = bind(&infos[i]);
+    }
+
+    ws_kernel *kernel;
+    ws_launch_args args = {
+        .size = sizeof args, .tokens = TOKENS, .tensors = tensors, .tensor_count = signature.tensor_count};
+    check(ws_kernel_load(bundle, device, name, NULL, &kernel, &err));
+    check(ws_kernel_scratch_size(kernel, TOKENS, &args.scratch_size, &err));
+    if (args.scratch_size > 0) args.scratch = upload(NULL, args.scratch_size);
+    check(ws_launch(kernel, &args, &err));
+    print_result(infos, tensors);
+    ws_kernel_close(kernel);
+}
+
+int main(int argc, char **argv)
+{
+    char *end = NULL;
+    if (argc == 5 || argc == 6) layer = strtol(argv[4], &end, 10);
+    if (!end || end == argv[4] || *end) {
+        fputs("usage: gguf_layer MODEL.gguf BUNDLE KERNEL LAYER [DEVICE]\n", stderr);
+        return 2;
+    }
+    gguf_error cause;
+    if (!gguf_open(argv[1], &model, &cause)) stop("model", cause.message);
+
+    static ws_bundle *bundle;
+    check(ws_bundle_open(argv[2], &bundle, &err));
+    check(ws_device_open(argc == 6 ? argv[5] : NULL, &device, &err));
+    run_layer(bundle, argv[3]);
+
+    for (size_t i = 0; i < buffer_count; i++) ws_free(device, buffers[i]);
+    ws_device_close(device);
+    ws_bundle_close(bundle);
+    gguf_close(&model);
+    return 0;
+}
