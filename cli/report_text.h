@@ -1,0 +1,11 @@
+/* Quotes text in a report that will be made public. */
+#ifndef CLI_REPORT_TEXT_H
+#define CLI_REPORT_TEXT_H
+
+#include <stdio.h>
+
+/* Writes `text` as a Markdown code block, with every path cut down to its last name. `spec` is the spec's
+ * path as the user gave it. */
+void report_quote(FILE *out, const char *text, const char *spec);
+
+#endif
