@@ -1,5 +1,5 @@
 # `make examples` builds into $(BUILD)/examples those that this machine has the libraries for.
-EXAMPLES := $(addprefix $(BUILD)/examples/,route embedded $(basename $(notdir $(wildcard examples/gguf_layer.c))))
+EXAMPLES := $(addprefix $(BUILD)/examples/,demo route embedded $(basename $(notdir $(wildcard examples/gguf_layer.c))))
 MPI_EXAMPLE := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/expert_parallel.c))
 EXAMPLE_HEADERS := $(BUILD)/examples/model.h $(BUILD)/examples/tiny.h
 TEST_PROGRAMS += $(EXAMPLES) $(MPI_EXAMPLE)
@@ -14,6 +14,10 @@ examples: $(EXAMPLES) $(if $(shell command -v mpicc),$(MPI_EXAMPLE)) \
 $(BUILD)/examples/%.h $(BUILD)/examples/%_bundle.c: examples/%.lua $(BUILD)/wavesmith
 	$(BUILD)/wavesmith build $< -o $(@D) --embed
 	@touch $(@D)/$*.h $(@D)/$*_bundle.c
+
+$(BUILD)/examples/demo: examples/demo.c $(REFERENCE_LIBRARY) $(RUNTIME_ARCHIVE)
+	@mkdir -p $(@D)
+	$(BUILD_EXAMPLE) -pthread -lm
 
 $(BUILD)/examples/route: examples/route.c $(BUILD)/examples/model.h $(RUNTIME_ARCHIVE)
 	$(BUILD_EXAMPLE)

@@ -25,6 +25,7 @@ $(VENV)/installed: scripts/requirements.txt
 	touch $@
 
 demo: setup-demo
-	@$(MAKE) -s $(SUBMAKE_FLAGS) all
+	@echo "Building Wavesmith in $(BUILD)"
+	@$(MAKE) -s $(SUBMAKE_FLAGS) all $(BUILD)/examples/demo
 	$(BUILD)/wavesmith build specs/demo.lua -o $(BUILD)/demo
-	$(BUILD)/wavesmith test specs/demo.lua
+	$(BUILD)/examples/demo $(BUILD)/demo/demo.wsb

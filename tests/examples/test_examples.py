@@ -1,6 +1,7 @@
 """The example programs, as `make` builds them."""
 
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -53,3 +54,11 @@ def test_graph_captures_the_first_launch_on_its_own_stream(build_dir, tmp_path):
     load, launch, *replays = log.read_text().splitlines()
     assert load == "load 0 gfx1201"
     assert replays == [launch.replace("launch 0", "replay")] * 3
+
+
+def test_demo(wavesmith, root, build_dir, tmp_path):
+    wavesmith("build", root / "specs/demo.lua", "-o", tmp_path, "--target", "gfx1100")
+    done = run(build_dir / "examples/demo", tmp_path / "demo.wsb", "sim:gfx1100")
+    errors = [float(error) for error in re.findall(r"relative error (\S+)", done.stdout)]
+    assert len(errors) == 2
+    assert all(0 < error < 2.5e-2 for error in errors)
