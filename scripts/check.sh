@@ -10,6 +10,6 @@ fi
 lacking=$(sh "$here/missing.sh" build)
 if [ -n "$lacking" ]; then
     echo "Wavesmith cannot be built without: $lacking" >&2
-    echo "On Debian, run 'sudo apt-get install $lacking', or 'make demo', which installs them." >&2
+    echo "These are Debian's packages. 'make demo' installs them with apt." >&2
     exit 1
 fi
