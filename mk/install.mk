@@ -2,6 +2,11 @@
 VERSION := $(shell sed -n 's/^.define WS_VERSION "\(.*\)"/\1/p' runtime/wavesmith.h)
 ROOT = $(DESTDIR)$(PREFIX)
 
+ifneq ($(filter install uninstall,$(MAKECMDGOALS)),)
+$(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute path, and is $(PREFIX)))
+$(foreach sign,' " \,$(if $(findstring $(sign),$(ROOT)),$(error PREFIX and DESTDIR cannot hold $(sign))))
+endif
+
 INSTALLED_COPIES := lib/$(RUNTIME_SONAME) \
     $(filter-out lib/libwavesmith.so,$(filter lib/% include/%,$(ALL:$(BUILD)/%=%)))
 INSTALLED_TEXTS := lib/pkgconfig/wavesmith.pc lib/cmake/wavesmith/wavesmith-config.cmake \
@@ -9,6 +14,8 @@ INSTALLED_TEXTS := lib/pkgconfig/wavesmith.pc lib/cmake/wavesmith/wavesmith-conf
 LICENCE_COPY := share/doc/wavesmith/LICENSE
 # pkg-config needs a backslash before a space, and sed one before each of its own special characters.
 SED_PREFIX = $(shell printf %s '$(PREFIX)' | sed 's/[&|]/\\&/g; s/ /\\\\ /g')
+# Programs then start with no ldconfig or LD_LIBRARY_PATH. Distributions forbid a run path into /usr.
+RUN_PATH = $(if $(filter /usr /usr/,$(PREFIX)),, -Wl,-rpath,$${libdir})
 
 DIST := wavesmith-$(VERSION)
 DIST_FILES = $(wildcard $(SOURCE_FOLDERS) docs mk .ci Makefile LICENSE *.md pyproject.toml .clang-* .gitignore \
@@ -21,8 +28,8 @@ install: all
 	for file in $(INSTALLED_COPIES); do install -D -m 644 $(BUILD)/$$file '$(ROOT)'/$$file || exit; done
 	ln -sf $(RUNTIME_SONAME) '$(ROOT)/lib/libwavesmith.so'
 	for file in $(INSTALLED_TEXTS); do \
-	    sed 's|@PREFIX@|$(SED_PREFIX)|; s|@VERSION@|$(VERSION)|; s|@SONAME@|$(RUNTIME_SONAME)|' \
-	        mk/$${file##*/}.in > $(BUILD)/obj/text && \
+	    sed -e 's|@PREFIX@|$(SED_PREFIX)|; s|@VERSION@|$(VERSION)|; s|@SONAME@|$(RUNTIME_SONAME)|' \
+	        -e 's|@RUN_PATH@|$(RUN_PATH)|' mk/$${file##*/}.in > $(BUILD)/obj/text && \
 	    install -D -m 644 $(BUILD)/obj/text '$(ROOT)'/$$file && rm $(BUILD)/obj/text || exit; \
 	done
 	install -D -m 644 LICENSE '$(ROOT)/$(LICENCE_COPY)'
