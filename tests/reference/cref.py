@@ -7,8 +7,26 @@ import math
 import numpy as np
 from binding import BUILD
 
-FORMATS = """f32 f16 bf16 fp8_block q8_0 q4_0 q4_1 q5_0 q5_1 q2_k q3_k q4_k q5_k q6_k iq4_nl iq4_xs iq2_xxs
-    mxfp4""".split()
+FORMATS = [
+    "f32",
+    "f16",
+    "bf16",
+    "fp8_block",
+    "q8_0",
+    "q4_0",
+    "q4_1",
+    "q5_0",
+    "q5_1",
+    "q2_k",
+    "q3_k",
+    "q4_k",
+    "q5_k",
+    "q6_k",
+    "iq4_nl",
+    "iq4_xs",
+    "iq2_xxs",
+    "mxfp4",
+]
 SCORES = ["softmax", "sigmoid", "sqrt_softplus"]
 ACTIVATIONS = ["swiglu", "geglu", "relu2", "swiglu_clamp", "swiglu_late_clamp", "swiglu_oai", "situ"]
 FP8_BLOCK_RMS = 100
