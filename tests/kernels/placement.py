@@ -1,0 +1,90 @@
+"""Where a tensor's bytes lie on the device."""
+
+import ctypes as c
+import mmap
+
+import binding
+import numpy as np
+
+GUARD = 256
+MAP_NORESERVE = 0x4000
+
+
+def _padded(size, alignment):
+    return ((size // alignment + 1) | 1) * alignment
+
+
+class Buffer:
+    """Rows with guard bytes round and between them. An input's are NaNs, and an output's are checked.
+
+    `layout` is "packed"; "aligned" or "odd", for padded strides with 16 bytes or the least legal alignment;
+    or a pair of the first row's offset and the row stride. A packed input fills its allocation, so that a
+    sanitizer sees a load beyond it.
+    """
+
+    def __init__(self, device, info, data, layout):
+        self.device, self.name, self.shape = device, info.name, data.shape
+        data = data[(None,) * (3 - data.ndim)]
+        experts, rows, size = data.shape
+        if layout == "packed":
+            offset, stride, expert_stride = 0, size, rows * size
+        else:
+            offset = 16 if layout == "aligned" else info.alignment
+            offset, stride = layout if isinstance(layout, tuple) else (offset, _padded(size, offset))
+            expert_stride = _padded(rows * stride, offset)
+        margin = 0 if layout == "packed" and info.role == binding.INPUT else GUARD
+        self.where = (data.shape, np.uint8), (margin + offset, (expert_stride, stride, 1))
+        self.guard = 0xFF if info.role == binding.INPUT else 0xA5
+        image = np.full(2 * margin + offset + experts * expert_stride, self.guard, np.uint8)
+        self._rows(image)[...] = data
+        self.size, self.pointer = image.size, device.alloc(image.size)
+        device.write(self.pointer, image.tobytes())
+        strides = () if layout == "packed" else (stride, expert_stride)
+        self.tensor = binding.Tensor(self.pointer + margin + offset, *strides)
+
+    def _rows(self, image):
+        return np.ndarray(*self.where[0], image, *self.where[1])
+
+    def read(self):
+        image = np.frombuffer(self.device.read(self.pointer, self.size), np.uint8).copy()
+        data = self._rows(image).copy()
+        self._rows(image)[...] = self.guard
+        assert (image == self.guard).all(), f"bytes outside {self.name} were written"
+        return data.reshape(self.shape)
+
+    def close(self):
+        self.device.free(self.pointer)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class Sparse:
+    """The slices of `data` along its first axis, at `indices` times `stride`. Nothing between is touched."""
+
+    def __init__(self, device, info, data, _layout, *, stride, indices=None):
+        self.device, self.shape = device, data.shape
+        indices = indices or range(len(data))
+        size = max(indices) * stride + data[0].size
+        if device.name.startswith("sim:"):
+            self.mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
+            self.pointer = c.addressof(c.c_char.from_buffer(self.mapping))
+        else:
+            self.mapping, self.pointer = None, device.alloc(size)
+        self.places = [self.pointer + index * stride for index in indices]
+        for place, part in zip(self.places, data, strict=True):
+            device.write(place, part.tobytes())
+        self.tensor = binding.Tensor(self.pointer, *((stride, 0) if len(info.shape) == 2 else (0, stride)))
+
+    def read(self):
+        parts = [self.device.read(place, self.shape[-1]) for place in self.places]
+        return np.frombuffer(b"".join(parts), np.uint8).reshape(self.shape)
+
+    def close(self):
+        if self.mapping is None:
+            self.device.free(self.pointer)
+        else:
+            self.mapping.close()

@@ -1,0 +1,36 @@
+"""Every weight format meets its bound in decode and in prefill, on every family."""
+
+import cref
+import pytest
+from kernel_rig import FAMILIES, GPU, Rig, distinct
+from layers import TRIPLES, check_layer, layer
+
+
+def test_the_triples_hold_every_format():
+    assert sorted(sum(TRIPLES, ())) == sorted(cref.FORMATS)
+
+
+def triples_on_families():
+    """The triples rotate from family to family, so every format is gate, up and down."""
+    targets = [FAMILIES[0]] * 3 + [FAMILIES[-1]] if GPU else FAMILIES
+    for index, triple in enumerate(TRIPLES):
+        for turn, target in enumerate(targets, index):
+            formats = triple[turn % 3 :] + triple[: turn % 3]
+            yield pytest.param(formats, target, id="-".join([*formats, target]))
+
+
+@pytest.mark.parametrize(("formats", "target"), list(triples_on_families()))
+def test_mixed_formats(formats, target):
+    rig = Rig("experts", layer(*formats, hidden=512), target)
+    for tokens in rig.starts(200 if GPU else 20):
+        check_layer(rig, tokens + 1, "packed")
+    check_layer(rig, 17, "odd")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", distinct(FAMILIES))
+@pytest.mark.parametrize("name", cref.FORMATS)
+def test_one_format_in_every_variant(name, target):
+    rig = Rig("experts", layer(name, intermediate=768), target)
+    for tokens in rig.starts(200):
+        check_layer(rig, tokens)
