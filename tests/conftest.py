@@ -35,6 +35,16 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def rocm():
+    """The root of a real ROCm."""
+    root = Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
+    if any(root.glob("lib*/libhiprtc.so*")):
+        return root
+    assert not os.environ.get("CI"), f"CI needs hipRTC, and {root} has none"
+    pytest.skip(f"no hipRTC under {root}: set ROCM_PATH")
+
+
+@pytest.fixture(scope="session")
 def wavesmith():
     """Runs the program, and checks its exit status unless `status` is None."""
 

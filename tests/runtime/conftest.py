@@ -11,10 +11,9 @@ def rig(build_dir, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def rocm():
-    """The root of a real ROCm."""
-    root = Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
-    if any(root.glob("lib*/libhiprtc.so*")):
-        return root
-    assert not os.environ.get("CI"), f"CI needs hipRTC, and {root} has none"
-    pytest.skip(f"no hipRTC under {root}: set ROCM_PATH")
+def cuda():
+    """The root of a real CUDA toolkit."""
+    root = Path(os.environ.get("CUDA_PATH") or "/usr/local/cuda")
+    if not (root / "lib64" / "libnvrtc.so").exists():
+        pytest.skip(f"no NVRTC under {root}: set CUDA_PATH")
+    return root

@@ -163,6 +163,7 @@ static void what_the_device_lacks_is_refused_before_any_launch(void **state)
     session s = {0};
     assert_int_equal(session_open(&s, "greedy", NULL), WS_DEVICE_FAILED);
     assert_non_null(strstr(s.err.message, "200000 bytes of dynamic LDS"));
+    assert_int_equal(session_open(&s, "brimming", NULL), device_name[0] == 'h' ? WS_DEVICE_FAILED : WS_OK);
     assert_int_equal(ws_alloc(s.device, SIZE_MAX, &s.x, &s.err), WS_NO_MEMORY);
     assert_null(s.x);
     session_close(&s);

@@ -1,19 +1,29 @@
 MOCKS := $(BUILD)/tests/mocks
 MOCK_CORE := $(call objects,tests/runtime/mocks/driver.c tests/runtime/mocks/report.c)
 
-$(MOCKS)/driver.so: $(MOCK_CORE) $(call objects,tests/runtime/mocks/hip.c tests/runtime/mocks/cuda.c)
+$(MOCKS)/driver.so: $(MOCK_CORE) $(call objects,$(addprefix tests/runtime/mocks/,hip.c cuda.c graphs.c))
 $(MOCKS)/compiler.so: $(call objects,tests/runtime/mocks/compiler.c tests/runtime/mocks/report.c)
 $(MOCKS)/rocm5.so: $(MOCK_CORE) tests/runtime/mocks/hip.c
 $(MOCKS)/driver.so $(MOCKS)/compiler.so $(MOCKS)/rocm5.so:
 	@mkdir -p $(@D)
 	$(LINK) -shared -fPIC -DMOCK_ROCM5 -Wl,-soname,$(@F) $^ -o $@
 
-RUNTIME_TESTS := $(addprefix $(BUILD)/tests/runtime_,launch lifetime threads)
+RUNTIME_TESTS := $(addprefix $(BUILD)/tests/runtime_,launch lifetime load threads)
 
 $(RUNTIME_TESTS): $(BUILD)/tests/runtime_%: $(call objects,tests/runtime/%.c tests/runtime/session.c) \
 		$(RUNTIME_ARCHIVE) $(MOCKS)/driver.so
 	$(LINK) $^ $(RUNTIME_WRAP) -Wl,-rpath,'$$ORIGIN/mocks' -lcmocka -pthread -o $@
 $(BUILD)/tests/runtime_lifetime: RUNTIME_WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+
+# The two programs that need a GPU. tests/runtime runs them on the mock.
+TIMER_OBJECTS := $(call objects,cli/timer.c cli/timer_driver.c)
+GPU_PROGRAMS := $(BUILD)/bench/overhead $(BUILD)/tests/runtime_same_bits
+$(BUILD)/bench/overhead: $(call objects,bench/overhead.c) $(TIMER_OBJECTS) $(RUNTIME_ARCHIVE)
+$(BUILD)/tests/runtime_same_bits: $(TIMER_OBJECTS) $(call objects,tests/runtime/same_bits.c gen/status.c \
+		cli/bench_tensor.c cli/bench_signature.c) $(REFERENCE_LIBRARY) $(RUNTIME_ARCHIVE)
+$(GPU_PROGRAMS):
+	@mkdir -p $(@D)
+	$(LINK) $^ -pthread -lm -o $@
 
 $(BUILD)/tests/fuzz_bundle: $(call objects,tests/runtime/fuzz_bundle.c) $(RUNTIME_ARCHIVE)
 $(BUILD)/tests/fuzz_npy: $(call objects,tests/runtime/fuzz_npy.c cli/npy.c gen/status.c gen/files.c) $(RUNTIME_ARCHIVE)
@@ -21,7 +31,7 @@ $(BUILD)/tests/fuzz_bundle $(BUILD)/tests/fuzz_npy:
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ -o $@
 
-TEST_PROGRAMS += $(MOCKS)/compiler.so $(MOCKS)/rocm5.so $(filter-out %threads,$(RUNTIME_TESTS))
+TEST_PROGRAMS += $(MOCKS)/compiler.so $(MOCKS)/rocm5.so $(GPU_PROGRAMS) $(filter-out %threads,$(RUNTIME_TESTS))
 
 # These sanitizers exclude each other, so each has a build folder of its own.
 SANITIZER_CC ?= clang-22
@@ -36,4 +46,4 @@ runtime-fuzzers:
 TEST_PROGRAMS += $(if $(SANITIZE),,runtime-tsan runtime-fuzzers)
 
 fuzz: runtime-fuzzers
-	FUZZ_SECONDS=$(FUZZ_SECONDS) WAVESMITH_BUILD=$(BUILD) python3 -m pytest -s tests/runtime -k test_fuzzer
+	FUZZ_SECONDS=$(FUZZ_SECONDS) WAVESMITH_BUILD=$(BUILD) python3 -m pytest -s tests -k test_fuzzer

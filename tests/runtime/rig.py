@@ -18,6 +18,16 @@ LIBRARIES = {
 }
 
 
+def tool(*args):
+    return subprocess.run(args, check=True, capture_output=True, text=True).stdout
+
+
+def symbols(*args):
+    return {
+        line.split()[0].split("@")[0] for line in tool("nm", "-P", *args).splitlines() if line[-1:] not in ":"
+    }
+
+
 class Rig:
     def __init__(self, build_dir, folder):
         self.build_dir, self.folder = build_dir, folder

@@ -99,6 +99,12 @@ KERNELS = {
             variant(1, NO_END, step("greedy", ONE, args=[], lds=200000)),
         ],
     },
+    # Its dynamic LDS alone fills an AMD chip's.
+    "brimming": {
+        "tensors": [ROWS],
+        "scalars": [],
+        "variants": [variant(1, NO_END, step("brimming", ONE, args=[], lds=65536))],
+    },
 }
 
 

@@ -2,11 +2,10 @@
 
 import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
-from rig import X
+from rig import X, symbols, tool
 
 MACHINES = {"hip": ("hiprtc", "gfx942,gfx1100"), "cuda": ("nvrtc", "sm_80,sm_90")}
 PROGRAMS = [
@@ -48,10 +47,6 @@ def test_fuzzer(rig, reader):
     assert re.search(r"^Done \d+ runs", output, re.MULTILINE)
 
 
-def tool(*args):
-    return subprocess.run(args, check=True, capture_output=True, text=True).stdout
-
-
 def test_the_stripped_library_is_small_and_needs_only_libc(build_dir, tmp_path):
     stripped = tmp_path / "stripped.so"
     tool("strip", "-o", stripped, build_dir / "lib" / "libwavesmith.so")
@@ -59,12 +54,6 @@ def test_the_stripped_library_is_small_and_needs_only_libc(build_dir, tmp_path):
     dynamic = tool("readelf", "--dynamic", stripped)
     assert re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic) == ["libc.so.6"]
     assert re.findall(r"\(SONAME\).*\[(.*)\]", dynamic) == ["libwavesmith.so.0"]
-
-
-def symbols(*args):
-    return {
-        line.split()[0].split("@")[0] for line in tool("nm", "-P", *args).splitlines() if line[-1:] not in ":"
-    }
 
 
 def test_only_the_header_is_exported_and_the_rest_is_prefixed(root, build_dir):

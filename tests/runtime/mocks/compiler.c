@@ -122,12 +122,10 @@ MOCK_API int nvrtcGetSupportedArchs(int *numbers)
     return 0;
 }
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
-#define ALIAS(name, twin) MOCK_API extern __typeof__(twin) name __attribute__((alias(#twin)))
-ALIAS(nvrtcCreateProgram, hiprtcCreateProgram);
-ALIAS(nvrtcCompileProgram, hiprtcCompileProgram);
-ALIAS(nvrtcGetProgramLogSize, hiprtcGetProgramLogSize);
-ALIAS(nvrtcGetProgramLog, hiprtcGetProgramLog);
-ALIAS(nvrtcGetCUBINSize, hiprtcGetCodeSize);
-ALIAS(nvrtcGetCUBIN, hiprtcGetCode);
-ALIAS(nvrtcDestroyProgram, hiprtcDestroyProgram);
+MOCK_ALIAS(nvrtcCreateProgram, hiprtcCreateProgram);
+MOCK_ALIAS(nvrtcCompileProgram, hiprtcCompileProgram);
+MOCK_ALIAS(nvrtcGetProgramLogSize, hiprtcGetProgramLogSize);
+MOCK_ALIAS(nvrtcGetProgramLog, hiprtcGetProgramLog);
+MOCK_ALIAS(nvrtcGetCUBINSize, hiprtcGetCodeSize);
+MOCK_ALIAS(nvrtcGetCUBIN, hiprtcGetCode);
+MOCK_ALIAS(nvrtcDestroyProgram, hiprtcDestroyProgram);

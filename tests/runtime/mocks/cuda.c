@@ -37,6 +37,14 @@ MOCK_API int cuInit(unsigned flags)
     return mock_device_count() ? 0 : NO_DEVICE;
 }
 
+/* The real NVRTC calls this in any driver that it finds. */
+MOCK_API int cuGetExportTable(const void **table, const void *id)
+{
+    (void)id;
+    *table = NULL;
+    return INVALID_VALUE;
+}
+
 MOCK_API int cuDeviceGetCount(int *count)
 {
     *count = mock_device_count();
@@ -123,7 +131,7 @@ MOCK_API int cuModuleGetFunction(void **function, void *module, const char *symb
 
 MOCK_API int cuFuncSetAttribute(void *function, int attribute, int value)
 {
-    REQUIRE(attribute == 8 && current() >= 0);
+    REQUIRE(attribute == 8 && mock_owner(function) == current());
     return value > MOST_LDS ? INVALID_VALUE : mock_allow_lds(function, (unsigned)value);
 }
 

@@ -145,16 +145,28 @@ int mock_find(int device, void **out, void *handle, const char *symbol, unsigned
     REQUIRE(function);
     *function = (mock_function){.next = loaded->functions, .owner = loaded, .lds_limit = lds_limit};
     snprintf(function->symbol, sizeof function->symbol, "%s", symbol);
-    if (*after == '(')
+    if (*after == '(') {
         snprintf(function->arg_bytes, sizeof function->arg_bytes, "%.*s", (int)strspn(after + 1, "48"),
                  after + 1);
+        function->lds_limit -= 256;
+    }
     *out = loaded->functions = function;
     return 0;
 }
 
-int mock_allow_lds(void *function, unsigned bytes)
+int mock_owner(const mock_function *function)
 {
     REQUIRE(function);
+    return function->owner->device;
+}
+
+unsigned mock_lds_limit(const mock_function *function)
+{
+    return function->lds_limit;
+}
+
+int mock_allow_lds(void *function, unsigned bytes)
+{
     if (mock_fails()) return MOCK_FAILURE;
     ((mock_function *)function)->lds_limit = bytes;
     return 0;
@@ -184,7 +196,7 @@ int mock_queue(int device, mock_launch launch, void **params, void **extra)
     mock_thread *thread = mock_this_thread();
     const mock_function *function = launch.function;
     const unsigned *grid = launch.grid;
-    REQUIRE(function && function->owner->device == device && params && !extra);
+    REQUIRE(mock_owner(function) == device && params && !extra);
     REQUIRE(launch.block >= 1 && launch.block <= 1024 && launch.dynamic_lds <= function->lds_limit);
     REQUIRE(grid[0] >= 1 && grid[1] >= 1 && grid[2] >= 1);
     REQUIRE(grid[0] <= INT32_MAX && grid[1] <= 65535 && grid[2] <= 65535);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NO_DEVICE = 100, LDS_BYTES = 65536, STATIC_LDS_BYTES = 256 };
+enum { NO_DEVICE = 100, LDS_BYTES = 65536 };
 
 static int current(void)
 {
@@ -86,13 +86,13 @@ MOCK_API int hipModuleUnload(void *module)
 
 MOCK_API int hipModuleGetFunction(void **function, void *module, const char *symbol)
 {
-    return mock_find(current(), function, module, symbol, LDS_BYTES - STATIC_LDS_BYTES);
+    return mock_find(current(), function, module, symbol, LDS_BYTES);
 }
 
 MOCK_API int hipFuncGetAttribute(int *value, int attribute, void *function)
 {
-    REQUIRE(value && attribute == 8 && function);
-    *value = LDS_BYTES - STATIC_LDS_BYTES;
+    REQUIRE(value && attribute == 8 && mock_owner(function) == current());
+    *value = (int)mock_lds_limit(function);
     return mock_fails() ? MOCK_FAILURE : 0;
 }
 

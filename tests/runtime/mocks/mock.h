@@ -13,6 +13,8 @@
 #include <stdint.h>
 
 #define MOCK_API __attribute__((visibility("default")))
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
+#define MOCK_ALIAS(name, twin) MOCK_API extern __typeof__(twin) name __attribute__((alias(#twin)))
 
 enum {
     MOCK_MAX_LAUNCHES = 16,
@@ -66,6 +68,10 @@ void mock_chip(int device, char *name, size_t capacity);
 int mock_load(int device, void **module, const void *image);
 int mock_unload(int device, void *module);
 int mock_find(int device, void **function, void *module, const char *symbol, unsigned lds_limit);
+/* The device that the function was loaded on. */
+int mock_owner(const mock_function *function);
+/* For dynamic LDS. A synthetic kernel's static LDS takes 256 bytes of the device's limit. */
+unsigned mock_lds_limit(const mock_function *function);
 int mock_allow_lds(void *function, unsigned bytes);
 int mock_queue(int device, mock_launch launch, void **params, void **extra);
 int mock_alloc(int device, void **pointer, size_t bytes);
