@@ -1,6 +1,10 @@
 # The generator's libraries are linked statically, so that the program can be copied to a machine without them.
 GEN_OBJECTS := $(call objects,$(wildcard gen/*.c)) $(BUILD)/obj/gen/embedded_templates.o
-GEN_LIBS := -Wl,-Bstatic -llua5.4 -ljson-c -lelf -lz -Wl,-Bdynamic -lm -ldl
+# Debian 13's libelf.a lacks some of its own functions, so there the shared library stands in.
+STATIC_ELF := -l:libelf.a -l:libz.a
+ELF_LIBS = $(shell echo 'int main(void) {}' | $(CC) -x c - $(LDFLAGS) -u elf_end -u elf_strptr $(STATIC_ELF) \
+    -o $(BUILD)/obj/elf_probe 2>/dev/null && echo $(STATIC_ELF) || echo -lelf)
+GEN_LIBS = -l:liblua5.4.a -l:libjson-c.a $(ELF_LIBS) -lm -ldl
 WS_CPPFLAGS += -isystem /usr/include/lua5.4
 
 TEMPLATES := $(sort $(shell find templates -type f ! -name '.*' ! -name '*~'))
