@@ -28,17 +28,28 @@ local function without_tiles(value)
   return copy
 end
 
+-- A stored choice may have been made when the spec had other sizes.
+local function tuned_plan(spec, kernel, target, options)
+  local plan = operations.by_name[kernel.operation].plan
+  local stored, forced = tuning.choices(spec, kernel, target), merge(options.choices, tuning.parse(options.choose))
+  if not next(stored) then return plan(kernel, target, forced) end
+  local fits, result = pcall(plan, kernel, target, merge(stored, forced))
+  if fits then return result end
+  if not errors.is_refusal(result) then error(result, 0) end
+  result = plan(kernel, target, forced)
+  tuning.warn(spec, 'the tiles of "%s" on %s no longer fit', kernel.name, target.name)
+  return result
+end
+
 -- Returns the plan, and the kernel that it is for. A spec's tile is meant for its own targets, so a portable
 -- source that it does not fit chooses another.
 local function make_plan(spec, kernel, wanted, options)
-  local plan = operations.by_name[kernel.operation].plan
-  local choices = merge(tuning.choices(spec, kernel, wanted.target), options.choices, tuning.parse(options.choose))
   if wanted.implied then
-    local fits, result = pcall(plan, kernel, wanted.target, choices)
+    local fits, result = pcall(tuned_plan, spec, kernel, wanted.target, options)
     if fits then return result, kernel end
     if errors.is_refusal(result) then kernel = without_tiles(kernel) end
   end
-  return plan(kernel, wanted.target, choices), kernel
+  return tuned_plan(spec, kernel, wanted.target, options), kernel
 end
 
 local function compile_job(kernel, target, build, source_path)
@@ -75,7 +86,8 @@ return function(spec, options)
   for index, name in ipairs(options.kernel and { options.kernel } or spec.kernel_names) do
     local kernel = spec.find(name)
     product.kernels[index] = records.kernel(kernel)
-    for i, wanted in ipairs(targets) do product.kernels[index].builds[i] = add_build(product, kernel, wanted, options) end
+    local builds = product.kernels[index].builds
+    for i, wanted in ipairs(targets) do builds[i] = add_build(product, kernel, wanted, options) end
   end
   return product
 end

@@ -3,6 +3,7 @@ local canonical = require "core.canonical"
 local errors = require "core.errors"
 local fields = require "core.fields"
 local operations = require "core.operations"
+local targets = require "targets"
 
 local VERSION, MAX_ENTRIES = 1, 1 << 15
 local tuning = {}
@@ -19,6 +20,11 @@ function tuning.set(spec, kernel, target, choices)
   spec.tuning[kernel][target] = choices
 end
 
+-- A file outlives the spec and the release that it was made for, so what no longer applies is no error.
+function tuning.warn(spec, reason, ...)
+  print(("%s: warning: %s, so that tuning is not used"):format(spec.tuning_source, reason:format(...)))
+end
+
 function tuning.read(spec, path, document)
   local function fail(_, message, ...) errors.refuse("%s: %s", path, message:format(...)) end
   local version = type(document) == "table" and document.version
@@ -33,36 +39,32 @@ function tuning.read(spec, path, document)
     end
     tuning.set(spec, entry.kernel, entry.target, entry.choices)
   end
-  for name in pairs(spec.tuning) do
-    if not spec.kernels[name] then
-      print(('%s: warning: %s has no kernel "%s", so its tuning is not used'):format(path, spec.path, name))
+  for name, by_target in pairs(spec.tuning) do
+    if not spec.kernels[name] then tuning.warn(spec, '%s has no kernel "%s"', spec.path, name) end
+    for target in pairs(by_target) do
+      if not targets.by_name[target] then tuning.warn(spec, 'there is no target "%s"', target) end
     end
   end
 end
 
--- Whether the kernel has a tunable of that name which lacks the choice.
-local function is_withdrawn(tunables, name, choice)
+local function is_offered(tunables, name, choice)
   for _, tunable in ipairs(tunables) do
-    if tunable.name == name then
-      for _, candidate in ipairs(tunable.candidates) do
-        if canonical(candidate) == canonical(choice) then return false end
-      end
-      return true
+    for _, candidate in ipairs(tunable.name == name and tunable.candidates or {}) do
+      if canonical(candidate) == canonical(choice) then return true end
     end
   end
   return false
 end
 
--- The stored choices for a target, less those that were made for an earlier spec or release.
+-- The stored choices for a target, less those that the kernel does not offer.
 function tuning.choices(spec, kernel, target)
   local stored, choices = (spec.tuning[kernel.name] or {})[target.name], {}
   local tunables = stored and operations.by_name[kernel.operation].tunables(kernel, target)
   for name, choice in pairs(stored or {}) do
-    if not is_withdrawn(tunables, name, choice) then
+    if is_offered(tunables, name, choice) then
       choices[name] = choice
     else
-      print(('%s: warning: "%s" on %s does not offer %s = %s, so that is not used; run `wavesmith tune` again'):format(
-        spec.tuning_source, kernel.name, target.name, name, canonical(choice)))
+      tuning.warn(spec, '"%s" on %s does not offer %s = %s', kernel.name, target.name, name, canonical(choice))
     end
   end
   return choices
