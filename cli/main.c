@@ -5,11 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak cli_import
-#pragma weak cli_bench
-#pragma weak cli_tune
-#pragma weak cli_report
-
 static const cli_command *const commands[] = {&cli_build, &cli_test, &cli_run,    &cli_inspect, &cli_import,
                                               &cli_bench, &cli_tune, &cli_report, &cli_devices};
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
@@ -20,7 +15,7 @@ static void print_usage(FILE *out)
           "Generates, tests and runs Mixture-of-Experts kernels for AMD GPUs.\n\ncommands:\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (commands[i]) fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`wavesmith COMMAND --help` describes a command, and `wavesmith --version` gives the version.\n"
           "Exit status: 0 done; 1 a test failed; 2 bad input or usage; 3 a device, compiler or library is\n"
           "missing; 4 a compile, launch or write failed.\n",
@@ -30,7 +25,7 @@ static void print_usage(FILE *out)
 static int run_command(int argc, char **argv)
 {
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (commands[i] && strcmp(argv[0], commands[i]->name) == 0) return commands[i]->run(argc, argv);
+        if (strcmp(argv[0], commands[i]->name) == 0) return commands[i]->run(argc, argv);
     fprintf(stderr, "wavesmith: unknown command '%s'\n\n", argv[0]);
     print_usage(stderr);
     return GEN_BAD_INPUT;

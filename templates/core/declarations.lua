@@ -14,6 +14,7 @@ local function check_name(name, kernels, fail)
     fail("", "the name %s is not a plain identifier: use letters, digits and _, and no digit first", errors.show(name))
   end
   if name:find("^__") then fail("", "the name %s starts with __, which C reserves", errors.show(name)) end
+  if (name .. "_"):find("^ws_") then fail("", "the name %s has Wavesmith's own prefix, ws", errors.show(name)) end
   if #name > MAX_NAME then fail("", "the name is longer than the limit of %d characters", MAX_NAME) end
   if #kernels == MAX_KERNELS then fail("", "the spec has more kernels than the limit of %d", MAX_KERNELS) end
   for _, other in ipairs(kernels) do

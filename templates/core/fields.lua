@@ -102,7 +102,7 @@ function fields.list(item, longest)
     for index, key in ipairs(ordered.keys(value)) do
       if key ~= index then fail(path, "%s must be a list with no gaps or names, but has %s", path, show(key)) end
       if index > longest then fail(path, "%s is longer than the limit of %d", path, longest) end
-      result[index] = item(value[index], path, fail)
+      result[index] = item(value[index], ("%s[%d]"):format(path, index), fail)
       if seen[result[index]] then fail(path, "%s holds %s twice", path, show(result[index])) end
       seen[result[index]] = true
     end

@@ -82,11 +82,11 @@ local function find_argument(tokens, line, callee)
   end
 end
 
--- `field` is a path such as "router.groups.count".
+-- `field` is a path such as "router.groups.count" or "layers[2]".
 return function(text, line, callee, field)
   local tokens = tokenise(text:gsub("\r\n?", "\n"))
   local value = find_argument(tokens, line, callee)
-  for key in field:gmatch("[^.]+") do
+  for key in field:gmatch("[^.%[%]]+") do
     if not value then break end
     local open = constructor(tokens, value)
     local found, next_value = find_assignment(tokens, value, key)

@@ -25,7 +25,9 @@ function decode(bytes, at)
   if tag < 0xc0 then return string.unpack("c" .. (tag & 31), bytes, at) end
   if tag < 0xc4 then return tag == 0xc3, at end
   if tag >= 0xe0 then return tag - 256, at end
-  if tag >= 0xdc then return collection(bytes, tag >= 0xde, string.unpack(tag & 1 == 0 and ">I2" or ">I4", bytes, at)) end
+  if tag >= 0xdc then
+    return collection(bytes, tag >= 0xde, string.unpack(tag & 1 == 0 and ">I2" or ">I4", bytes, at))
+  end
   return string.unpack(assert(packed[tag], "unknown MessagePack tag"), bytes, at)
 end
 

@@ -51,7 +51,8 @@ return function(job, object, elf, log)
   local used = job.nvidia and read_ptxas_log(log) or read_metadata(job, elf)
   job.build.object = object
   for _, entry in ipairs(job.build.entries) do
-    entry.code_bytes = elf.functions[entry.symbol] or fail(job, "the plan launches %s, which is not there", entry.symbol)
+    entry.code_bytes = elf.functions[entry.symbol]
+      or fail(job, "the plan launches %s, which is not there", entry.symbol)
     for key, value in pairs(used[entry.symbol] or {}) do entry[key] = value end
     if entry.args and entry.args ~= entry.arg_count then
       fail(job, "%s takes %d arguments, and the plan gives %d", entry.symbol, entry.args, entry.arg_count)

@@ -85,6 +85,8 @@ local function explain(path, problem)
   cause = cause or text:gsub("^templates/[^:]*:%d+: ", "")
   if withheld[cause:match("nil value %(global '(%w+)'%)")] then
     cause = cause .. ": a spec runs in a sandbox, with no files, processes or other code"
+  elseif cause:find("near '<\\%d+>'$") then
+    cause = cause .. ": outside strings and comments a spec is ASCII; retype any curly quote or no-break space"
   end
   return ("%s:%s: %s"):format(path, line or current_line(), cause)
 end
@@ -94,6 +96,7 @@ local function load_spec(spec, globals)
     return nil, "the file is UTF-16; save it as UTF-8"
   end
   if spec.text:find("^\27Lua") then return nil, "the file is compiled Lua, and a spec must be text" end
+  if spec.text:find("\0", 1, true) then return nil, "the file holds zero bytes, so it is not text in UTF-8" end
   local code = spec.text:gsub("^\239\187\191", ""):gsub("^#[^\r\n]*", "")
   return load(code, "=" .. CHUNK, "t", globals)
 end

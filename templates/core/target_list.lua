@@ -37,7 +37,9 @@ function target_list.expand(given, with_portable)
     local target = targets.by_name[name]
     local portable = target.vendor == "any"
     if named[name] or shipped[name] or (portable and with_portable) then
-      list[#list + 1] = { target = target, compile = named[name] and not portable, implied = portable and not named[name] }
+      list[#list + 1] = {
+        target = target, compile = named[name] and not portable, implied = portable and not named[name],
+      }
     end
   end
   return list

@@ -11,7 +11,7 @@ local format = fields.optional(fields.choice(formats.names))
 local format_fields = { gate = format, up = format, down = format }
 
 local schema = {
-  experts = fields.integer(1, 1 << 16),
+  experts = fields.integer(1, 8192), -- prefill counts each expert's tokens in LDS
   k = fields.integer(1, 1024),
   hidden = width,
   intermediate = width,
@@ -53,7 +53,8 @@ local function check_formats(config, mlp, prefix, defaults, fail, warn)
     if matrix == "down" then size_field, size = prefix .. "intermediate", mlp.intermediate end
     local block = formats.by_name[name].values
     if size % block ~= 0 then
-      fail(mlp.formats[matrix] and field or size_field, '%s = "%s" has blocks of %d values, which do not divide %s = %d',
+      fail(mlp.formats[matrix] and field or size_field,
+        '%s = "%s" has blocks of %d values, which do not divide %s = %d',
         field, name, block, size_field, size)
     end
     mlp.formats[matrix] = name
