@@ -3,6 +3,6 @@
 printf '.section .note.GNU-stack,"",%%progbits\n.section .rodata\n'
 printf '.globl gen_embedded_templates\n.hidden gen_embedded_templates\ngen_embedded_templates:\n'
 for file; do
-    printf '.asciz "%s"\n.incbin "%s"\n.byte 0\n' "${file#templates/}" "$file"
+    printf '.asciz "%s"\n.incbin "%s"\n.byte 0\n' "${file#*templates/}" "$file"
 done
 printf '.byte 0\n'

@@ -48,9 +48,9 @@ def rocm():
 def wavesmith():
     """Runs the program, and checks its exit status unless `status` is None."""
 
-    def run(*args, status=0, env=None, **options):
+    def run(*args, status=0, env=None, program="wavesmith", **options):
         done = subprocess.run(
-            [BUILD / "wavesmith", *map(str, args)],
+            [BUILD / program, *map(str, args)],
             capture_output=True,
             text=True,
             errors="replace",

@@ -19,7 +19,7 @@ def operands():
 def test_every_byte_value(target):
     words = operands()
     a, b, c = words[:, 0], words[:, 1], words[:, 2]
-    rig = Rig("bytes", {}, target, program="tests/wavesmith-bytes")
+    rig = Rig("bytes", {}, target, program="tests/wavesmith-extended")
     results = rig.run(len(words), {"operands": words.reshape(-1, 20)}, "packed")["results"]
     got = results.astype("<i4").view(np.uint8).reshape(-1, 7, 4).swapaxes(0, 1)
 

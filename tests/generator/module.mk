@@ -1,0 +1,13 @@
+# The program with the operations that only tests use: the folders in tests/*/templates.
+TEST_PROGRAMS += $(BUILD)/tests/wavesmith-extended
+TEST_TEMPLATES := $(wildcard tests/*/templates/*/*)
+
+$(BUILD)/obj/tests/templates.o: $(BUILD)/obj/gen/embedded_templates.o $(TEST_TEMPLATES)
+	@mkdir -p $(@D)
+	@sh gen/embed.sh $(TEMPLATES) $(TEST_TEMPLATES) > $(@:.o=.s)
+	$(CC) -c $(@:.o=.s) -o $@
+
+$(BUILD)/tests/wavesmith-extended: $(CLI_OBJECTS) $(filter-out %/embedded_templates.o,$(GEN_OBJECTS)) \
+    $(BUILD)/obj/tests/templates.o $(REFERENCE_LIBRARY) $(RUNTIME_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(GEN_LIBS) -lpthread -o $@

@@ -1,0 +1,135 @@
+"""The compilers that are libraries. hipRTC's fatal errors end its caller, so each kind of source meets it here."""
+
+import ctypes.util
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from workspace import FORMATS, ROUTER
+
+# A chip of each family, and two that only a portable source serves. hipRTC 6.3 lacks gfx950.
+FAMILIES = ["gfx906", "gfx908", "gfx90a", "gfx942", "gfx1036", "gfx1151", "gfx1201"]
+CHIPS = [*FAMILIES, "gfx900", "gfx1010"]
+DTYPES = ["f32", "f16", "bf16", "fp8", "fp8_fnuz", "i8"]
+ACTIVATIONS = ["swiglu", "geglu", "relu2", "swiglu_clamp", "swiglu_late_clamp", "swiglu_oai", "situ"]
+ROUTERS = [
+    'renormalize = { floor = 2^-14 }, numerics = "strata", logits_dtype = "f16", weights_dtype = "bf16"',
+    'score = "sigmoid", select_bias = true, groups = { count = 4, keep = 2 }, logits_dtype = "bf16"',
+    'score = "sqrt_softplus", select = "given", ids_dtype = "i64", weights_dtype = "f16"',
+]
+# A spec's tile leaves one kernel of each kind, where a plan has several that differ in size alone.
+SMALL_TILE = "tile = { m = 16, n = 32 }"
+
+
+def without_clang(rocm, folder):
+    if Path("/opt/rocm/llvm/bin/clang").exists():
+        pytest.skip("the clang in /opt/rocm cannot be hidden")
+    (folder / "rocm").mkdir()
+    (folder / "rocm/lib").symlink_to(next(rocm.resolve().glob("lib*/libhiprtc.so*")).parent)
+    return {"PATH": "", "ROCM_PATH": str(folder / "rocm")}
+
+
+def test_without_clang_build_uses_hiprtc(work, rocm):
+    env = without_clang(rocm, work.folder)
+    work.build(ROUTER, env=env)
+    first = work.files()
+    assert all(entry["vgprs"] and entry["code_bytes"] for entry in work.builds()["gfx1100"]["entries"])
+    (work.out / "gfx1100/r.hsaco").unlink()
+    assert "1 compiled" in work.build(ROUTER, env=env).stdout
+    assert work.files() == first
+
+    assert "1 compiled" in work.build(ROUTER).stdout
+    assert work.files()["gfx1100/r.hsaco"] != first["gfx1100/r.hsaco"]
+
+
+def test_a_chip_that_hiprtc_does_not_know_is_named(work, rocm):
+    if not any(rocm.glob("lib*/libhiprtc.so.6.[0-3].*")):
+        pytest.skip("this hipRTC may know every target")
+    done = work.build(ROUTER, target="gfx950", env=without_clang(rocm, work.folder), status=3)
+    assert "gfx950" in done.stderr
+    assert not work.bundle.exists()
+
+
+@pytest.mark.parametrize(
+    ("target", "library", "names"),
+    [("gfx1100", "hiprtc", ["clang-22", "hipRTC"]), ("sm_90", "nvrtc", ["NVRTC"])],
+)
+def test_a_missing_compiler_is_named(work, target, library, names):
+    if ctypes.util.find_library(library) or Path("/opt/rocm/llvm/bin/clang").exists():
+        pytest.skip("this machine's compiler cannot be hidden")
+    nothing = dict.fromkeys(["PATH", "ROCM_PATH", "CUDA_PATH", "LD_LIBRARY_PATH"], str(work.folder))
+    message = work.build(ROUTER, target=target, env=nothing, status=3).stderr
+    assert all(name in message for name in [*names, "--target jit"])
+    assert not work.bundle.exists()
+
+
+def test_nvrtc_gives_a_cubin_whose_registers_outlast_a_rebuild(work):
+    done = work.build(ROUTER, target="sm_90", status=None)
+    if done.returncode == 3:
+        pytest.skip("no NVRTC: set CUDA_PATH")
+    first = work.files()
+    assert first["sm_90/r.cubin"].startswith(b"\x7fELF")
+    assert all(entry["vgprs"] and entry["occupancy"] for entry in work.builds()["sm_90"]["entries"])
+    assert "0 compiled" in work.build(ROUTER, target="sm_90").stdout
+    assert work.files() == first
+
+
+@pytest.fixture
+def jit(work, rocm, build_dir):
+    """Loads kernels from a `--target jit` bundle on a mock card, which makes the real hipRTC compile them."""
+    (work.folder / "libamdhip64.so.6").symlink_to(build_dir / "tests/mocks/driver.so")
+
+    def load(chip, kernels):
+        lines = [f'{operation} "k{i}" {{ {fields} }}' for i, (operation, fields) in enumerate(kernels)]
+        work.build("\n".join(lines), target="jit")
+        card = {"MOCK_DEVICES": chip, "LD_LIBRARY_PATH": str(work.folder), "ROCM_PATH": str(rocm)}
+        card["WAVESMITH_CACHE"] = str(work.folder / "cache")
+        command = [build_dir / "tests/runtime_load", work.bundle, "hip:0"]
+        done = subprocess.run(
+            command, env={**os.environ, **card}, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        origin = "family" if chip in FAMILIES else "portable"
+        assert [line.split()[1] for line in done.stdout.splitlines()] == [origin] * len(kernels)
+
+    return load
+
+
+def router(turn):
+    return "router", f"experts = 64, k = 2, {ROUTERS[turn % len(ROUTERS)]}"
+
+
+def gemm(dtype, tile=""):
+    out = {"i8": "i32", "f16": "f16", "bf16": "bf16"}.get(dtype, "f32")
+    return "gemm", f'n = 64, k = 256, dtype = "{dtype}", out = "{out}", {tile}'
+
+
+def layer(turn, extra=""):
+    """Nine turns give every format a place in `up` or `down`, and every activation."""
+    up, down = FORMATS[2 * turn % len(FORMATS) :][:2]
+    activation = ACTIVATIONS[turn % len(ACTIVATIONS)]
+    limit = "limit = 7," if activation.startswith("swiglu_") else ""
+    gate = "" if activation == "relu2" else f'gate = "{up}",'
+    return (
+        f'hidden = 256, intermediate = 256, activation = "{activation}", {limit} dtype = "{DTYPES[turn % 3]}",'
+        f' formats = {{ {gate} up = "{up}", down = "{down}" }}, {extra}'
+    )
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_hiprtc_compiles_every_operation_for_every_family(jit, chip):
+    turn = CHIPS.index(chip)
+    kernels = [router(turn), *(gemm(dtype, SMALL_TILE) for dtype in DTYPES)]
+    jit(chip, [*kernels, ("moe", layer(turn, f"router = {{ experts = 8, k = 2 }}, {SMALL_TILE}"))])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("chip", CHIPS)
+def test_hiprtc_compiles_every_format_and_field_for_every_family(jit, chip):
+    fields = 'biases = true, expert_scale = true, apply_weights = "input", shared = { intermediate = 256, gated = true }'
+    kernels = [*map(router, range(len(ROUTERS))), *map(gemm, DTYPES)]
+    kernels += [("experts", layer(turn, f"experts = 8, k = 2, {SMALL_TILE}")) for turn in range(9)]
+    jit(
+        chip, [*kernels, ("moe", layer(5, f"router = {{ experts = 8, k = 2, logit_bias = true }}, {fields}"))]
+    )

@@ -1,0 +1,64 @@
+"""A spec and its output folder, in a temporary folder."""
+
+import json
+
+ROUTER = 'router "r" { experts = 16, k = 2 }\n'
+FORMATS = [
+    "f32",
+    "f16",
+    "bf16",
+    "fp8_block",
+    "q8_0",
+    "q4_0",
+    "q4_1",
+    "q5_0",
+    "q5_1",
+    "q2_k",
+    "q3_k",
+    "q4_k",
+    "q5_k",
+    "q6_k",
+    "iq4_nl",
+    "iq4_xs",
+    "iq2_xxs",
+    "mxfp4",
+]
+
+
+class Workspace:
+    def __init__(self, wavesmith, folder, name="model"):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.wavesmith, self.folder = wavesmith, folder
+        self.spec, self.out = folder / f"{name}.lua", folder / "out"
+        self.bundle = self.out / f"{name}.wsb"
+
+    def build(self, text, *flags, target="gfx1100", **options):
+        self.spec.write_bytes(text if isinstance(text, bytes) else text.encode())
+        flags += ("--target", target) if target else ()
+        return self.wavesmith("build", self.spec, "-o", self.out, *flags, **options)
+
+    def generate(self, text, *flags, **options):
+        """Builds without compiling, and returns the bundle's bytes."""
+        self.build(text, "--sources-only", *flags, **options)
+        return self.bundle.read_bytes()
+
+    def refuse(self, text, line, **options):
+        """Returns what follows the FILE:LINE: of a spec's one error."""
+        done = self.build(text, status=2, **options)
+        place = f"{self.spec}:{line}: "
+        assert done.stderr.startswith(place)
+        assert done.stderr.count("\n") == 1
+        assert not done.stdout
+        assert not self.out.exists()
+        return done.stderr.removeprefix(place)
+
+    def kernels(self):
+        described = json.loads(self.wavesmith("inspect", self.bundle, "--json").stdout)
+        return {kernel["name"]: kernel for kernel in described["kernels"]}
+
+    def builds(self, kernel="r"):
+        return {build["target"]: build for build in self.kernels()[kernel]["builds"]}
+
+    def files(self):
+        paths = [path for path in self.out.rglob("*") if path.is_file()]
+        return {str(path.relative_to(self.out)): path.read_bytes() for path in paths}
