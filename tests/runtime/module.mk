@@ -45,5 +45,6 @@ runtime-fuzzers:
 		$(BUILD)/fuzz/tests/fuzz_bundle $(BUILD)/fuzz/tests/fuzz_npy
 TEST_PROGRAMS += $(if $(SANITIZE),,runtime-tsan runtime-fuzzers)
 
-fuzz: runtime-fuzzers
-	FUZZ_SECONDS=$(FUZZ_SECONDS) WAVESMITH_BUILD=$(BUILD) python3 -m pytest -s tests -k test_fuzzer
+fuzz: setup-test
+	@$(MAKE) -s $(SUBMAKE_FLAGS) all runtime-fuzzers
+	FUZZ_SECONDS=$(FUZZ_SECONDS) WAVESMITH_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -qs -k test_fuzzer
