@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Both drivers use these numbers. */
-enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_DEVICE = 101 };
+enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_DEVICE = 101, INVALID_HANDLE = 400 };
 
 __attribute__((cold)) static ws_status failure(const ws_gpu *gpu, int code, const char *action, ws_error *err)
 {
@@ -154,7 +154,9 @@ ws_status ws_gpu_launch(void *device, const ws_dispatch *dispatch, ws_error *err
     if (!v.code)
         v.code = v.gpu->launch(dispatch->function, grid[0], grid[1], grid[2], dispatch->block, 1, 1,
                                dispatch->dynamic_lds, dispatch->stream, dispatch->params, NULL);
-    return leave(v, "a launch", err);
+    const ws_status status = leave(v, "a launch", err);
+    if (v.code == INVALID_HANDLE) ws_extend_error(err, "; the stream must belong to the kernel's device");
+    return status;
 }
 
 ws_status ws_gpu_alloc(void *device, size_t bytes, void **out, ws_error *err)

@@ -143,6 +143,7 @@ WS_API ws_status ws_kernel_describe(const ws_kernel *kernel, ws_kernel_info *out
 /* Enough for `tokens` and for any fewer. Scratch needs no clearing, and 16-byte alignment. */
 WS_API ws_status ws_kernel_scratch_size(const ws_kernel *kernel, int64_t tokens, size_t *bytes,
                                         ws_error *err);
+/* Not while a stream is being captured, nor while a launch or a graph still needs the kernel. */
 WS_API void ws_kernel_close(ws_kernel *kernel);
 
 /* Strides are in bytes, and 0 means packed. */
@@ -167,7 +168,7 @@ typedef struct ws_launch_args {
     const ws_scalar *scalars;
     void *scratch;
     size_t scratch_size;
-    void *stream; /* the caller's hipStream_t or CUstream; NULL is the default stream */
+    void *stream; /* a hipStream_t or CUstream of the kernel's device; NULL is the default stream */
 } ws_launch_args;
 
 /* Queues the work and returns. It never allocates, locks, synchronises or compiles. */

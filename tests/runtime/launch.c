@@ -217,6 +217,16 @@ static void a_newer_caller_works_unless_it_needs_a_newer_library(void **state)
     refused("set it to sizeof(ws_launch_args)");
 }
 
+static void a_stream_of_another_device_is_named(void **state)
+{
+    (void)state;
+    mock_this_thread()->foreign_stream = args.stream;
+    const ws_status status = ws_launch(s.kernel, &args, &s.err);
+    mock_this_thread()->foreign_stream = NULL;
+    assert_int_equal(status, WS_DEVICE_FAILED);
+    assert_non_null(strstr(s.err.message, "the stream must belong to the kernel's device"));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_probe, close_probe)
 
 int main(int argc, char **argv)
@@ -232,6 +242,7 @@ int main(int argc, char **argv)
                                        TEST(bad_tensors_are_named),
                                        TEST(counts_must_match_the_signature),
                                        TEST(scratch_is_checked),
+                                       TEST(a_stream_of_another_device_is_named),
                                        TEST(scratch_for_more_tokens_serves_fewer),
                                        TEST(a_newer_caller_works_unless_it_needs_a_newer_library)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NO_BINARY_FOR_GPU = 209, NOT_FOUND = 500, OUT_OF_MEMORY = 2 };
+enum { NO_BINARY_FOR_GPU = 209, INVALID_HANDLE = 400, NOT_FOUND = 500, OUT_OF_MEMORY = 2 };
 enum { BUFFER_ALIGNMENT = 256, MEMORY_BYTES = 1 << 28, BUFFER_TAG = 0x6d6f636b };
 
 typedef struct module {
@@ -202,6 +202,7 @@ int mock_queue(int device, mock_launch launch, void **params, void **extra)
     REQUIRE(grid[0] <= INT32_MAX && grid[1] <= 65535 && grid[2] <= 65535);
     REQUIRE((double)grid[0] * grid[1] * grid[2] * launch.block <= UINT32_MAX);
     REQUIRE(!thread->copy_pending || !launch.stream);
+    if (launch.stream && launch.stream == thread->foreign_stream) return INVALID_HANDLE;
     if (mock_fails()) return MOCK_FAILURE;
 
     launch.symbol = function->symbol;

@@ -41,6 +41,7 @@ typedef struct mock_thread {
     int context_depth;
     bool capturing;          /* launches are recorded and not run, and most other calls are faults */
     bool copy_pending;       /* a copy to the device has only been staged */
+    void *foreign_stream;    /* belongs to another device */
     int calls_until_failure; /* 0 is never */
     int launch_count;
     mock_launch launches[MOCK_MAX_LAUNCHES]; /* the first ones */
