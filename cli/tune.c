@@ -83,7 +83,7 @@ static int choose(tune_job job, tune_contest *together, tune_candidate *all, gen
         choices[(*count)++] = *contest->winner->choices;
         add_counts(together, contest->tokens, contest->token_count);
     }
-    if (*count < 2) return GEN_OK;
+    if (!best || *count == 1) return GEN_OK;
 
     all->choices = choices;
     all->choice_count = *count;

@@ -1,7 +1,7 @@
 """With this folder and bench/ on PYTHONPATH, the benchmark's workers use the CPU and `sim` as their GPU.
 
-A graph runs its calls as it captures them, and then each replay takes REPLAY_MS. FAKE_GPU_FAULT is the
-number of a build whose launches kill the worker.
+A graph runs its calls as it captures them, and then each replay takes REPLAY_MS. FAKE_GPU_FAULT is a
+spec whose launches kill the worker.
 """
 
 import contextlib
@@ -39,7 +39,7 @@ def profile(*, activities):
 
 def faulting(launcher):
     def launch(self, built, *args, **options):
-        if built.entries(1000)[0]["block"] == int(os.environ.get("FAKE_GPU_FAULT", "0")):
+        if built.spec == os.environ.get("FAKE_GPU_FAULT"):
             os._exit(1)
         return launcher(self, built, *args, **options)
 
