@@ -11,6 +11,7 @@ import functools
 import hashlib
 import itertools
 import json
+import math
 import os
 import subprocess
 from pathlib import Path
@@ -121,11 +122,11 @@ class Rig:
         # In `sim` calls take turns between the two orders of waves, either of which may miss a barrier.
         self.orders = itertools.cycle(["forward", "reverse"][:: (-1) ** FAMILIES.index(target)])
 
-    def starts(self, most):
+    def starts(self, most=math.inf):
         """The token count at which each variant starts."""
         return sorted({v["min_tokens"] for v in self.variants if v["min_tokens"] <= most})
 
-    def boundaries(self, most):
+    def boundaries(self, most=math.inf):
         """The token counts on each side of every change of variant."""
         return sorted({tokens - step for tokens in self.starts(most) for step in (0, 1)} - {0})
 

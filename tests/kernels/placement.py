@@ -2,24 +2,38 @@
 
 import ctypes as c
 import mmap
+from functools import partial
 
 import binding
 import numpy as np
 
 GUARD = 256
 MAP_NORESERVE = 0x4000
+PROT_NONE = 0
 
 
 def _padded(size, alignment):
     return ((size // alignment + 1) | 1) * alignment
 
 
+def _allocate_exactly(device, size):
+    """The address and what frees it. In `sim` untouched pages cost nothing, and the byte after the last faults."""
+    if not device.name.startswith("sim:"):
+        pointer = device.alloc(size)
+        return pointer, partial(device.free, pointer)
+    length = size + -size % mmap.PAGESIZE
+    mapping = mmap.mmap(-1, length + mmap.PAGESIZE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
+    end = c.addressof(c.c_char.from_buffer(mapping)) + length
+    assert c.CDLL(None).mprotect(c.c_void_p(end), c.c_size_t(mmap.PAGESIZE), PROT_NONE) == 0
+    return end - size, mapping.close
+
+
 class Buffer:
     """Rows with guard bytes round and between them. An input's are NaNs, and an output's are checked.
 
     `layout` is "packed"; "aligned" or "odd", for padded strides with 16 bytes or the least legal alignment;
-    or a pair of the first row's offset and the row stride. A packed input fills its allocation, so that a
-    sanitizer sees a load beyond it.
+    or a pair of the first row's offset and the row stride. A packed input fills its allocation, so that `sim`
+    or a sanitizer sees a load beyond it.
     """
 
     def __init__(self, device, info, data, layout):
@@ -37,7 +51,8 @@ class Buffer:
         self.guard = 0xFF if info.role == binding.INPUT else 0xA5
         image = np.full(2 * margin + offset + experts * expert_stride, self.guard, np.uint8)
         self._rows(image)[...] = data
-        self.size, self.pointer = image.size, device.alloc(image.size)
+        self.size = image.size
+        self.pointer, self.close = _allocate_exactly(device, self.size + (margin and -self.size % GUARD))
         device.write(self.pointer, image.tobytes())
         strides = () if layout == "packed" else (stride, expert_stride)
         self.tensor = binding.Tensor(self.pointer + margin + offset, *strides)
@@ -51,9 +66,6 @@ class Buffer:
         self._rows(image)[...] = self.guard
         assert (image == self.guard).all(), f"bytes outside {self.name} were written"
         return data.reshape(self.shape)
-
-    def close(self):
-        self.device.free(self.pointer)
 
     def __enter__(self):
         return self
@@ -69,11 +81,7 @@ class Sparse:
         self.device, self.shape = device, data.shape
         indices = indices or range(len(data))
         size = max(indices) * stride + data[0].size
-        if device.name.startswith("sim:"):
-            self.mapping = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
-            self.pointer = c.addressof(c.c_char.from_buffer(self.mapping))
-        else:
-            self.mapping, self.pointer = None, device.alloc(size)
+        self.pointer, self.close = _allocate_exactly(device, size + -size % GUARD)
         self.places = [self.pointer + index * stride for index in indices]
         for place, part in zip(self.places, data, strict=True):
             device.write(place, part.tobytes())
@@ -82,9 +90,3 @@ class Sparse:
     def read(self):
         parts = [self.device.read(place, self.shape[-1]) for place in self.places]
         return np.frombuffer(b"".join(parts), np.uint8).reshape(self.shape)
-
-    def close(self):
-        if self.mapping is None:
-            self.device.free(self.pointer)
-        else:
-            self.mapping.close()

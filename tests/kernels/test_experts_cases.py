@@ -6,21 +6,20 @@ from kernel_rig import GPU, WAVES, Rig, assert_same_bits, assert_within, distinc
 from layers import LayerU, bound, check_layer, layer, random_inputs
 
 on_both_waves = pytest.mark.parametrize("target", distinct(WAVES))
-MOST = 130  # tokens, which reach every variant of a layer with 4 experts
 
 
 @on_both_waves
 @pytest.mark.parametrize("name", ["q8_0", "f16"])
 def test_the_swiglu_product_is_beyond_f16(name, target):
     u = LayerU(target, name)
-    for tokens in {70, *u.rig.starts(MOST)}:
+    for tokens in {70, *u.rig.starts()}:
         u.check(tokens, 262_144, c=512)
 
 
 @on_both_waves
 def test_an_expert_is_beyond_f16_until_it_is_weighted(target):
     u = LayerU(target, dtype="f16", k=1)
-    for tokens in u.rig.starts(2 * MOST):
+    for tokens in u.rig.starts():
         u.check(tokens, 20_000, c=200, ids=3, weights=0.125)
 
 
@@ -34,17 +33,17 @@ def test_one_crowded_expert(target):
 @on_both_waves
 def test_invalid_ids_are_skipped(target):
     u = LayerU(target)
-    for tokens in u.rig.boundaries(MOST):
+    for tokens in u.rig.boundaries():
         ids = np.resize([[-1, 2], [-1, 4], [2, 2], [2**31 - 1, -(2**31)]], (tokens, 2))
         u.check(tokens, np.resize([1.096588, 0, 2.193176, 0], (tokens, 1)), ids=ids, weights=0.5)
-    for tokens in u.rig.starts(MOST):
+    for tokens in u.rig.starts():
         u.check(tokens, 0, ids=(-1, 4), weights=np.nan)
 
 
 @on_both_waves
 def test_sizes_that_no_tile_divides(target):
     rig = Rig("experts", layer("q8_0", hidden=96, intermediate=160), target)
-    for index, tokens in enumerate(rig.boundaries(MOST)):
+    for index, tokens in enumerate(rig.boundaries()):
         check_layer(
             rig, tokens, ["aligned", "packed", "odd"][index % 3], beta=index % 2, first_expert=index % 3 - 1
         )
@@ -71,7 +70,7 @@ def test_the_order_of_arrival_changes_no_bit(target):
     for tokens in (3, 200):
         inputs = random_inputs(rig, tokens)
         first = rig.run(tokens, inputs)
-        for _ in range(19 if GPU else 2):
+        for _ in range(19):
             assert_same_bits(rig.run(tokens, inputs), first)
 
 
@@ -113,7 +112,7 @@ def test_tiny_activations_give_results_that_shrink(name, target):
 @pytest.mark.parametrize("name", ["q8_0", "f16"])
 def test_a_nan_reaches_no_other_token(name, target):
     rig = Rig("experts", layer(name), target)
-    for tokens in (max(start, 2) for start in rig.starts(MOST)):
+    for tokens in (max(start, 2) for start in rig.starts()):
         inputs = random_inputs(rig, tokens)
         clean = rig.run(tokens, inputs)["y"]
         inputs["x"][0, 77] = np.nan

@@ -22,7 +22,7 @@ def triples_on_families():
 @pytest.mark.parametrize(("formats", "target"), list(triples_on_families()))
 def test_mixed_formats(formats, target):
     rig = Rig("experts", layer(*formats, hidden=512), target)
-    for tokens in rig.starts(200 if GPU else 20):
+    for tokens in rig.starts():
         check_layer(rig, tokens + 1, "packed")
     check_layer(rig, 17, "odd")
 
@@ -32,5 +32,5 @@ def test_mixed_formats(formats, target):
 @pytest.mark.parametrize("name", cref.FORMATS)
 def test_one_format_in_every_variant(name, target):
     rig = Rig("experts", layer(name, intermediate=768), target)
-    for tokens in rig.starts(200):
+    for tokens in rig.starts():
         check_layer(rig, tokens)

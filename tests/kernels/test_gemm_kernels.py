@@ -90,7 +90,7 @@ def test_every_fp8_code(dtype, target):
 def test_sizes_that_no_tile_divides(target):
     rig = gemm(target, 33, 72, "f16")
     for tokens in {3, *rig.boundaries(100)}:
-        for layout in ("aligned", "odd"):
+        for layout in ("aligned", "odd", "packed"):
             np.testing.assert_allclose(rig.run(tokens, {"x": 1, "w": 1}, layout)["y"], 72, **EXACT)
 
 
@@ -122,6 +122,7 @@ def test_types_and_shapes(target, dtype, out, n, k):
     rig = gemm(target, n, k, dtype, out)
     for index, tokens in enumerate(rig.starts(50_000 if GPU else 100)):
         check_random(rig, tokens + 1, "aligned", -2 * (index % 2))
+        check_random(rig, tokens, "packed", 0)
     check_random(rig, 35, "odd", 1)
 
 
@@ -129,7 +130,7 @@ def test_types_and_shapes(target, dtype, out, n, k):
 def test_a_tile_of_the_spec(target):
     rig = gemm(target, 100, 300, "bf16", tile={"m": 32, "n": 64, "k": 64})
     for tokens in (31, 32, 33):
-        check_random(rig, tokens, "aligned", tokens % 2)
+        check_random(rig, tokens, "packed" if tokens == 33 else "aligned", tokens % 2)
 
 
 @pytest.mark.parametrize("target", distinct(WAVES))

@@ -63,7 +63,8 @@ def test_fields(name, target):
     fields = LAYERS[name]
     rig = Rig("moe" if "router" in fields else "experts", fields, target)
     gain = 8 if name == "situ" else fields.get("limit", 1)
-    calls = [(tokens, "aligned") for tokens in rig.starts(5000 if GPU else 120)] + [(19, "odd")]
+    starts = rig.starts(5000 if GPU else 120)
+    calls = [(tokens, "packed") for tokens in starts] + [(2, "aligned"), (18, "aligned"), (19, "odd")]
     for index, (tokens, layout) in enumerate(calls):
         got, want = check_layer(rig, tokens, layout, gain, beta=-(index % 3) / 2, first_expert=index % 2)
         if "ids" in got:

@@ -63,7 +63,9 @@ def test_equal_bits(experts, k, rows, numerics, target):
     fields = {"experts": experts, "k": k} | ({"renormalize": True} if numerics == "f32" else STRATA)
     choices = "strata.serial=1" if numerics == "strata_serial" else ""
     rows = rows if GPU else 300
-    check_bits(Rig("router", fields, target, choices), rows, [1, 36, rows], "packed")
+    rig = Rig("router", fields, target, choices)
+    assert not choices or rig.source != Rig("router", fields, target).source
+    check_bits(rig, rows, [1, 36, rows], "packed")
 
 
 FIELDS = [
@@ -101,7 +103,8 @@ def fields_on_families():
 @pytest.mark.parametrize(("fields", "target"), list(fields_on_families()))
 def test_fields(fields, target):
     rig = Rig("router", fields, target)
-    check_bits(rig, 300, [1, 25, rig.starts(300)[-1] + 2], "odd")
+    for layout in ("odd", "packed"):
+        check_bits(rig, 300, [1, 25, rig.starts(298)[-1] + 2], layout)
 
 
 @pytest.mark.skipif(bool(GPU), reason="reads AMD machine code")
