@@ -25,9 +25,10 @@ def test_an_expert_is_beyond_f16_until_it_is_weighted(target):
 
 @on_both_waves
 def test_one_crowded_expert(target):
-    u = LayerU(target, dtype="f16", k=1)
-    for layout in ("aligned", "odd"):
-        u.check(67, 2.924234, ids=3, layout=layout)
+    u = LayerU(target, k=1)
+    u.check(67, 2.924234, ids=3, layout="odd")
+    for tokens in {67, *u.rig.boundaries()}:
+        u.check(tokens, 2.924234, ids=3)
 
 
 @on_both_waves
