@@ -117,7 +117,7 @@ static int run(int argc, char **argv)
 {
     const char *device = NULL, *tokens = NULL, *tuning = NULL;
     const cli_option options[] = {
-        {"device", 0, "D", BENCH_DEVICE_HELP, &device},
+        {"device", 'd', "D", BENCH_DEVICE_HELP, &device},
         {"tokens", 0, "A,B", BENCH_TOKENS_HELP, &tokens},
         {"tuning", 0, "FILE", "the tuning file (default: NAME.tuning.json beside the spec, if any)", &tuning},
         {0}};

@@ -15,7 +15,7 @@ static int run(int argc, char **argv)
     const char *jobs = NULL, *embed = NULL, *tuning = NULL, *bundle_only = NULL, *sources_only = NULL;
     const cli_option options[] = {
         {"output", 'o', "DIR", "the folder to write to", &build.folder},
-        {"target", 0, "A,B", "these targets in place of the spec's; `jit` ships sources alone",
+        {"target", 't', "A,B", "these targets in place of the spec's; `jit` ships sources alone",
          &build.targets},
         {"jobs", 'j', "N", "compiles at a time (default: one per processor)", &jobs},
         {"embed", 0, NULL, "also write NAME_bundle.c, which holds the bundle", &embed},

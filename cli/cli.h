@@ -37,6 +37,9 @@ int cli_parse(const cli_command *command, int argc, char **argv, const cli_optio
 _Noreturn void cli_usage_error(const cli_command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* A usage error if `output`, which may be NULL, is the file `input` under any name. */
+void cli_protect_input(const cli_command *command, const char *input, const char *output);
+
 /* An option's whole number, or `fallback` if `text` is NULL. Anything else is a usage error. */
 int64_t cli_integer(const cli_command *command, const char *option, const char *text, int64_t min,
                     int64_t max, int64_t fallback);

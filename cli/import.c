@@ -5,14 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-static bool same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 static gen_status write_spec(const char *output, const char *spec, gen_error *err)
 {
@@ -30,8 +22,7 @@ static int run(int argc, char **argv)
         {0},
     };
     const char *path = argv[cli_parse(&cli_import, argc, argv, options)];
-    if (same_file(path, output))
-        return cli_fail(GEN_BAD_INPUT, "%s: -o would replace the model's own file", output);
+    cli_protect_input(&cli_import, path, output);
 
     gen_error err;
     char *spec;

@@ -38,7 +38,7 @@ static int dispatch(int argc, char **argv)
         return GEN_BAD_INPUT;
     }
     const bool help = strcmp(argv[1], "help") == 0;
-    if (help && argc > 2) return run_command(2, (char *[]){argv[2], "--help", NULL});
+    if (help && argc > 2 && argv[2][0] != '-') return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (help || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
         print_usage(stdout);
         return GEN_OK;

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* getopt_long's code for an option with no letter is FIRST_LONG plus its index. */
 enum { MAX_OPTIONS = 30, FIRST_LONG = 256 };
@@ -56,6 +57,7 @@ int cli_parse(const cli_command *command, int argc, char **argv, const cli_optio
 {
     struct option longs[MAX_OPTIONS + 1] = {{0}};
     char letters[2 * MAX_OPTIONS + 2] = ":";
+    bool given[MAX_OPTIONS] = {0};
     size_t count = 0;
     for (; options && options[count].name; count++) describe(&options[count], count, longs, letters);
     describe(&help_option, count, longs, letters);
@@ -69,12 +71,22 @@ int cli_parse(const cli_command *command, int argc, char **argv, const cli_optio
             cli_usage_error(command, "unknown option '-%c'", optopt);
         if (i == count) cli_usage_error(command, "unknown option '%s'", argv[optind - 1]);
         if (optarg && !*optarg) cli_usage_error(command, "--%s needs a value", options[i].name);
+        if (optarg && given[i]) cli_usage_error(command, "--%s is given twice", options[i].name);
+        given[i] = true;
         *options[i].value = optarg ? optarg : "";
     }
     if (argc - optind < command->min_operands) cli_usage_error(command, "an argument is missing");
     if (command->max_operands >= 0 && argc - optind > command->max_operands)
         cli_usage_error(command, "unexpected argument '%s'", argv[optind + command->max_operands]);
     return optind;
+}
+
+void cli_protect_input(const cli_command *command, const char *input, const char *output)
+{
+    struct stat from, to;
+    if (output && stat(input, &from) == 0 && stat(output, &to) == 0 && S_ISREG(from.st_mode) &&
+        from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+        cli_usage_error(command, "-o would replace the input, %s", input);
 }
 
 int64_t cli_integer(const cli_command *command, const char *option, const char *text, int64_t min,

@@ -105,12 +105,13 @@ static int write_report(const bench_session *session, const char *spec, bench_co
 static int run(int argc, char **argv)
 {
     const char *device = NULL, *tokens = NULL, *output = NULL;
-    const cli_option options[] = {{"device", 0, "D", BENCH_DEVICE_HELP, &device},
+    const cli_option options[] = {{"device", 'd', "D", BENCH_DEVICE_HELP, &device},
                                   {"tokens", 0, "A,B", BENCH_TOKENS_HELP, &tokens},
                                   {"output", 'o', "FILE", "the report (default: NAME.report.md)", &output},
                                   {0}};
     const int first = cli_parse(&cli_report, argc, argv, options);
     const bench_counts counts = bench_parse_counts(&cli_report, tokens);
+    cli_protect_input(&cli_report, argv[first], output);
 
     bench_session session;
     gen_error err;

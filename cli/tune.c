@@ -190,7 +190,7 @@ static int run(int argc, char **argv)
 {
     const char *device = NULL, *output = NULL, *seconds = NULL, *jobs = NULL;
     const cli_option options[] = {
-        {"device", 0, "D", BENCH_DEVICE_HELP, &device},
+        {"device", 'd', "D", BENCH_DEVICE_HELP, &device},
         {"output", 'o', "FILE", "the tuning file (default: NAME.tuning.json beside the spec)", &output},
         {"seconds", 0, "N", "about how long to take (default: 60)", &seconds},
         {"jobs", 'j', "N", "compiles at a time (default: one per processor)", &jobs},

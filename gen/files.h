@@ -4,7 +4,11 @@
 
 #include "gen/status.h"
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* `extension` starts with its dot, and matches in any case. */
+bool gen_has_extension(const char *path, const char *extension);
 
 /* The caller frees `bytes`, which a NUL follows. A file above `limit` bytes is refused. */
 gen_status gen_read_file(const char *path, size_t limit, char **bytes, size_t *size, gen_error *err);

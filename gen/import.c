@@ -1,6 +1,7 @@
 /* Hands a model's file to the rules as plain tables, and checks the spec that comes back. */
 #include "gen/import.h"
 
+#include "gen/files.h"
 #include "gen/gen.h"
 #include "gen/gguf.h"
 #include "gen/json_table.h"
@@ -9,7 +10,6 @@
 #include <lua.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 typedef struct source {
@@ -87,8 +87,7 @@ static int push_source(lua_State *lua, void *context)
 /* Model stores keep files under bare hashes, so the name alone does not tell. A pipe cannot be read twice. */
 static bool is_gguf(const char *path)
 {
-    const char *extension = strrchr(path, '.');
-    if (extension && strcasecmp(extension, ".gguf") == 0) return true;
+    if (gen_has_extension(path, ".gguf")) return true;
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
     if (!file) return false;
@@ -96,6 +95,14 @@ static bool is_gguf(const char *path)
     const bool found = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "GGUF", sizeof magic) == 0;
     fclose(file);
     return found;
+}
+
+/* What users have at hand and take for the model, or NULL. */
+static const char *model_container(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) return "a directory";
+    return gen_has_extension(path, ".safetensors") ? "a file of weights, which holds no routing rule" : NULL;
 }
 
 static gen_status import_gguf(source from, char **spec, gen_error *err)
@@ -138,6 +145,10 @@ gen_status gen_import(const char *path, const char *format, char **spec, gen_err
 {
     const source from = {.path = path, .format = format};
     *spec = NULL;
+    const char *kind = model_container(path);
+    if (kind)
+        return gen_fail(err, GEN_BAD_INPUT, "%s: this is %s; name the model's config.json or a .gguf file",
+                        path, kind);
     gen_status status = is_gguf(path) ? import_gguf(from, spec, err) : import_config(from, spec, err);
     if (status == GEN_OK) status = check_spec(path, *spec, err);
     if (status != GEN_OK) {

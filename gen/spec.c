@@ -56,6 +56,12 @@ gen_status gen_spec_open_text(const char *path, const char *text, size_t size, g
 gen_status gen_spec_open(const char *path, gen_spec **out, gen_error *err)
 {
     *out = NULL;
+    if (gen_has_extension(path, ".json") || gen_has_extension(path, ".gguf"))
+        return gen_fail(err, GEN_BAD_INPUT,
+                        "%s: this is no spec; `wavesmith import` makes one from a model's file", path);
+    if (gen_has_extension(path, ".wsb"))
+        return gen_fail(err, GEN_BAD_INPUT, "%s: this is a bundle; name the spec that it was built from",
+                        path);
     char *text;
     size_t size;
     gen_status status = gen_read_file(path, MAX_SPEC_BYTES, &text, &size, err);

@@ -87,6 +87,8 @@ local function explain(path, problem)
     cause = cause .. ": a spec runs in a sandbox, with no files, processes or other code"
   elseif cause:find("near '<\\%d+>'$") then
     cause = cause .. ": outside strings and comments a spec is ASCII; retype any curly quote or no-break space"
+  elseif cause:find("near '//?'$") then
+    cause = cause .. ": a comment in Lua starts with --"
   end
   return ("%s:%s: %s"):format(path, line or current_line(), cause)
 end

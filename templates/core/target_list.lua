@@ -10,13 +10,20 @@ names[#names + 1] = "jit"
 -- Why `name` is no target, or nil.
 function target_list.problem(name)
   if name == "jit" or targets.by_name[name] then return nil end
-  return ("unknown target %s%s"):format(errors.show(name), errors.choices(name, names))
+  local chip = type(name) == "string" and name:match("^(gfx%x+):")
+  local advice = errors.choices(name, names)
+  if targets.by_name[chip] then
+    advice = ('; write "%s", whose object loads in every mode'):format(chip)
+  elseif type(name) == "string" and name:find("^gfx%x+$") then
+    advice = advice .. '. Any other chip runs the portable sources, so for that one write "jit"'
+  end
+  return "unknown target " .. errors.show(name) .. advice
 end
 
--- The names in an option such as "gfx1100,gfx942".
+-- The names in an option such as "gfx1100,gfx942". CMake's lists have semicolons.
 function target_list.parse(text)
   local list = {}
-  for name in text:gmatch("[^,%s]+") do
+  for name in text:gmatch("[^,;%s]+") do
     local problem = target_list.problem(name)
     if problem then errors.refuse("--target: %s", problem) end
     list[#list + 1] = name

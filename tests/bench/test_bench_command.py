@@ -83,3 +83,10 @@ def test_a_report_that_cannot_be_written_is_printed(wavesmith, spec):
     path = spec()
     done = wavesmith("report", path, "--device", "sim:gfx1100", "-o", path / "out.md", status=4)
     assert "## Tests: passed" in done.stdout
+
+
+def test_a_report_does_not_replace_its_spec(card, spec):
+    path = spec()
+    before = path.read_text()
+    assert "would replace" in card("1", "report", path, "-o", "my models/model.lua", status=2).stderr
+    assert path.read_text() == before

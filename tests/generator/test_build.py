@@ -49,7 +49,7 @@ def test_a_source_compiles_alone_by_the_command_in_its_comment(work):
 
 
 def test_target_replaces_the_specs_targets(work):
-    work.generate('targets { "gfx942" }' + ROUTER, target="gfx1201, gfx906,gfx906")
+    work.generate('targets { "gfx942" }' + ROUTER, target="gfx1201, gfx906;gfx906")
     assert set(work.builds()) == {"gfx1201", "gfx906"} | PORTABLE
 
 

@@ -17,6 +17,7 @@ def test_help_lists_every_command(wavesmith):
     listing = wavesmith("--help").stdout
     assert re.findall(r"^  (\w+) ", listing, re.MULTILINE) == COMMANDS
     assert wavesmith("help").stdout == wavesmith(status=2).stderr == listing
+    assert wavesmith("help", "--help").stdout == listing
     assert "unknown command 'biuld'" in wavesmith("biuld", status=2).stderr
     assert re.fullmatch(r"wavesmith \d+\.\d+\.\d+\n", wavesmith("--version").stdout)
 
@@ -43,6 +44,12 @@ def test_each_command_has_help_and_the_manual_has_its_options(wavesmith, root, c
         ("model.lua -o out -j 0", "-j takes a whole number from 1 to 1024, not '0'"),
         ("model.lua -o out -x", "unknown option '-x'"),
         ("model.lua -o out --target gfx1100,sm90", 'unknown target "sm90"; did you mean "sm_90"?'),
+        ("model.lua -o out --target gfx942:sramecc+:xnack-", 'write "gfx942"'),
+        ("model.lua -o out --target gfx1010", 'portable sources, so for that one write "jit"'),
+        ("model.lua -o out -t gfx1100 --target gfx942", "--target is given twice"),
+        ("config.json -o out", "`wavesmith import` makes one"),
+        ("model.GGUF -o out", "`wavesmith import` makes one"),
+        ("model.wsb -o out", "name the spec"),
         ("model.lua -o out --target ,", "names no target"),
         ("model.lua -o out --choose waves=2", "--choose takes NAME.KEY=N"),
     ],

@@ -88,6 +88,7 @@ BAD_SPECS = {
     "decimal comma": ('router "r" { experts = 8, k = 2, scale = 2,5 }', 1, "5 has no field name"),
     "unknown operation": ('\nruter "r" {}', 2, 'did you mean "router"?'),
     "syntax": ('router "r" {\n  experts = 8\n  k = 2 }', 3, "'}' expected"),
+    "comment as in C": (f"\n// a router\n{ROUTER}", 2, "starts with --"),
     "curly quotes": ("\nrouter \u201cr\u201d {}", 2, "curly quote"),
     "no-break space": ('router "r" {\n\u00a0 k = 2 }', 2, "no-break space"),
     "UTF-16": (ROUTER.encode("utf-16"), 1, "save it as UTF-8"),

@@ -279,3 +279,10 @@ def test_usage_and_missing_files(wavesmith, tmp_path):
     wavesmith("import", status=2)
     for path in tmp_path / "no.json", tmp_path / "no.gguf", tmp_path:
         assert str(path) in wavesmith("import", path, status=2).stderr
+
+
+def test_a_folder_or_safetensors_points_to_the_config(wavesmith, tmp_path):
+    weights = tmp_path / "model-00001-of-00016.safetensors"
+    weights.write_bytes(bytes(64))
+    for path in tmp_path, weights:
+        assert "name the model's config.json" in wavesmith("import", path, status=2).stderr
