@@ -45,10 +45,10 @@ ws_status sim_compiler_id(void *device, char *id, size_t capacity, ws_error *err
 ws_status sim_compile(void *device, const ws_compile_job *job, void **image, size_t *size, ws_error *err);
 
 /* module.c */
-ws_status sim_load(void *device, const void *image, size_t size, uint32_t wave, void **module, ws_error *err);
-void sim_unload(void *device, void *module);
-ws_status sim_find_function(void *device, void *module, const char *symbol, uint32_t dynamic_lds,
-                            void **function, ws_error *err);
+ws_status sim_load(void *device, const void *image, size_t size, uint32_t wave, void **out, ws_error *err);
+void sim_unload(void *device, void *handle);
+ws_status sim_find_function(void *device, void *handle, const char *symbol, uint32_t dynamic_lds, void **out,
+                            ws_error *err);
 
 /* guards.c: SIM_GUARD_BYTES on each side of a buffer. */
 bool sim_under_asan(void);
@@ -59,8 +59,8 @@ void sim_guards_set(unsigned char *buffer, size_t bytes);
 bool sim_guards_broken(unsigned char *buffer, size_t bytes, ptrdiff_t *offset);
 
 /* memory.c */
-ws_status sim_alloc(void *device, size_t bytes, void **out, ws_error *err);
-void sim_free(void *device, void *pointer);
+ws_status sim_alloc(void *handle, size_t bytes, void **out, ws_error *err);
+void sim_free(void *handle, void *pointer);
 void sim_free_all(sim_device *device);
 ws_status sim_copy(void *device, void *to, const void *from, size_t bytes, ws_direction direction,
                    ws_error *err);

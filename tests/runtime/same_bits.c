@@ -80,6 +80,7 @@ static snapshot take(const call *c)
         require(ws_copy(gpu.device, taken.bytes + taken.size, buffer->data, buffer->bytes, WS_TO_HOST, &err));
         taken.size += buffer->bytes;
     }
+    if (!taken.bytes) require(ws_fail(&err, WS_BAD_ARGUMENT, "the kernel has no tensor of tokens"));
     return taken;
 }
 
@@ -130,7 +131,8 @@ static bool agree(ws_bundle *built, ws_bundle *jit, int64_t tokens)
     enum { START, PRECOMPILED_GRAPH, JIT_GRAPH, JIT_DIRECT, PRECOMPILED_DIRECT, STATES };
     static const char *const names[] = {"the start", "the precompiled graph", "the JIT's graph",
                                         "the JIT's direct launch"};
-    snapshot states[STATES] = {take(&c)};
+    snapshot states[STATES];
+    states[START] = take(&c);
     states[PRECOMPILED_GRAPH] = run_in_graph(&c, precompiled, states[START]);
     states[JIT_GRAPH] = run_in_graph(&c, compiled, states[START]);
     states[JIT_DIRECT] = run_directly(&c, compiled, states[START]);

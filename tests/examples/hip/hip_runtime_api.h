@@ -20,7 +20,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamBeginCapture(hipStream_t stream, int mode);
-hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph);
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *out);
 hipError_t hipGraphInstantiate(hipGraphExec_t *replay, hipGraph_t graph, void *node, char *log, size_t size);
 hipError_t hipGraphLaunch(hipGraphExec_t replay, hipStream_t stream);
 hipError_t hipGraphDestroy(hipGraph_t graph);

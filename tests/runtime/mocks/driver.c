@@ -64,7 +64,8 @@ __attribute__((destructor)) static void finish(void)
 bool mock_fails(void)
 {
     mock_thread *thread = mock_this_thread();
-    return thread->calls_until_failure && --thread->calls_until_failure == 0;
+    if (!thread->calls_until_failure) return false;
+    return --thread->calls_until_failure == 0;
 }
 
 int mock_device_count(void)

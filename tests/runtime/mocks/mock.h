@@ -66,9 +66,9 @@ int mock_device_count(void);
 void mock_chip(int device, char *name, size_t capacity);
 
 /* `device` is the current one. */
-int mock_load(int device, void **module, const void *image);
-int mock_unload(int device, void *module);
-int mock_find(int device, void **function, void *module, const char *symbol, unsigned lds_limit);
+int mock_load(int device, void **out, const void *image);
+int mock_unload(int device, void *handle);
+int mock_find(int device, void **out, void *handle, const char *symbol, unsigned lds_limit);
 /* The device that the function was loaded on. */
 int mock_owner(const mock_function *function);
 /* For dynamic LDS. A synthetic kernel's static LDS takes 256 bytes of the device's limit. */
