@@ -57,7 +57,7 @@ class Layer:
             {"router": self.router, "experts": self.block.experts} if self.is_gemma else {"block": self.block}
         )
         self.parts = torch.nn.ModuleDict(parts | ({"shared_mlp": self.beside} if self.beside else {}))
-        self.parts.to_empty(device="cpu")
+        self.parts.to_empty(device="cpu").float()
         for name, tensor in self.parts.state_dict().items():
             tensor.copy_(self.random_like(name, tensor))
 
