@@ -38,19 +38,20 @@ MOCK_API int amd_comgr_destroy_metadata(uint64_t node)
     return 0;
 }
 
-MOCK_API int hiprtcCreateProgram(program **out, const char *source, const char *name, int headers,
+MOCK_API int hiprtcCreateProgram(void **out, const char *source, const char *name, int headers,
                                  const char **texts, const char **names)
 {
     REQUIRE(source && name && !headers && !texts && !names);
-    *out = calloc(1, sizeof **out);
-    REQUIRE(*out);
-    (*out)->source = strdup(source);
-    (*out)->log = "";
+    program *p = *out = calloc(1, sizeof *p);
+    REQUIRE(p);
+    p->source = strdup(source);
+    p->log = "";
     return 0;
 }
 
-MOCK_API int hiprtcCompileProgram(program *p, int count, const char **options)
+MOCK_API int hiprtcCompileProgram(void *handle, int count, const char **options)
 {
+    program *p = handle;
     REQUIRE(count >= 1 && !strstr(options[0], "99") && !strchr(options[0], ':'));
     for (int i = 0; i < count; i++) {
         const size_t used = strlen(p->options);
@@ -65,28 +66,32 @@ MOCK_API int hiprtcCompileProgram(program *p, int count, const char **options)
     return 0;
 }
 
-MOCK_API int hiprtcGetProgramLogSize(const program *p, size_t *size)
+MOCK_API int hiprtcGetProgramLogSize(void *handle, size_t *size)
 {
+    const program *p = handle;
     *size = strlen(p->log);
     return 0;
 }
 
-MOCK_API int hiprtcGetProgramLog(const program *p, char *log)
+MOCK_API int hiprtcGetProgramLog(void *handle, char *log)
 {
+    const program *p = handle;
     for (const char *from = p->log; *from;) *log++ = *from++; /* with no final NUL, as in hipRTC */
     return 0;
 }
 
-MOCK_API int hiprtcGetCodeSize(const program *p, size_t *size)
+MOCK_API int hiprtcGetCodeSize(void *handle, size_t *size)
 {
+    const program *p = handle;
     *size = sizeof(Elf64_Ehdr) + strlen(p->options) + strlen(p->source) + 2;
     return 0;
 }
 
-MOCK_API int hiprtcGetCode(const program *p, char *code)
+MOCK_API int hiprtcGetCode(void *handle, char *code)
 {
+    const program *p = handle;
     size_t size;
-    hiprtcGetCodeSize(p, &size);
+    hiprtcGetCodeSize(handle, &size);
     const Elf64_Ehdr header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
                                .e_shoff = size};
     memcpy(code, &header, sizeof header);
@@ -94,10 +99,11 @@ MOCK_API int hiprtcGetCode(const program *p, char *code)
     return 0;
 }
 
-MOCK_API int hiprtcDestroyProgram(program **p)
+MOCK_API int hiprtcDestroyProgram(void **handle)
 {
-    free((*p)->source);
-    free(*p);
+    program *p = *handle;
+    free(p->source);
+    free(p);
     return 0;
 }
 

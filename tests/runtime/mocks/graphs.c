@@ -63,16 +63,18 @@ MOCK_API int hipStreamEndCapture(void *stream, void **out)
     return 0;
 }
 
-MOCK_API int hipGraphInstantiateWithFlags(void **replay, const graph *captured, unsigned long long flags)
+MOCK_API int hipGraphInstantiateWithFlags(void **replay, void *handle, unsigned long long flags)
 {
+    const graph *captured = handle;
     REQUIRE(captured && !flags);
     create(replay, sizeof *captured);
     *(graph *)*replay = *captured;
     return 0;
 }
 
-MOCK_API int hipGraphLaunch(const graph *replay, void *stream)
+MOCK_API int hipGraphLaunch(void *handle, void *stream)
 {
+    const graph *replay = handle;
     REQUIRE(replay && stream && !mock_this_thread()->capturing);
     replayed_launches += replay->count;
     for (int i = 0; i < replay->count && i < MOCK_MAX_LAUNCHES; i++) {
@@ -82,22 +84,22 @@ MOCK_API int hipGraphLaunch(const graph *replay, void *stream)
     return 0;
 }
 
-MOCK_API int hipEventRecord(int *event, void *stream)
+MOCK_API int hipEventRecord(void *event, void *stream)
 {
     REQUIRE(event && stream);
-    *event = replayed_launches;
+    *(int *)event = replayed_launches;
     return 0;
 }
 
-MOCK_API int hipEventSynchronize(const int *event)
+MOCK_API int hipEventSynchronize(void *event)
 {
     REQUIRE(event);
     return mock_sync();
 }
 
-MOCK_API int hipEventElapsedTime(float *ms, const int *start, const int *end)
+MOCK_API int hipEventElapsedTime(float *ms, void *start, void *end)
 {
-    *ms = (float)(*end - *start);
+    *ms = (float)(*(int *)end - *(int *)start);
     return 0;
 }
 
