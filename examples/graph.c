@@ -52,7 +52,7 @@ static hipGraphExec_t capture(const ws_kernel *route, const model_route_args *ar
     require_hip(hipStreamBeginCapture(args->stream, hipStreamCaptureModeGlobal));
     require(model_route_launch(route, args, &err));
     require_hip(hipStreamEndCapture(args->stream, &graph));
-    require_hip(hipGraphInstantiate(&replay, graph, NULL, NULL, 0));
+    require_hip(hipGraphInstantiateWithFlags(&replay, graph, 0));
     require_hip(hipGraphDestroy(graph));
     return replay;
 }

@@ -2,7 +2,7 @@
 GRAPH_MOCK := $(BUILD)/tests/graph_mock/libamdhip64.so.6
 TEST_PROGRAMS += $(BUILD)/tests/graph
 
-$(GRAPH_MOCK): $(call objects,tests/examples/mock_graphs.c $(addprefix tests/runtime/mocks/,driver.c report.c hip.c))
+$(GRAPH_MOCK): $(call objects,$(addprefix tests/runtime/mocks/,driver.c report.c hip.c graphs.c))
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-soname,$(@F) $^ -o $@
 

@@ -121,6 +121,12 @@ MOCK_API int hipMemcpy(void *to, const void *from, size_t bytes, int kind)
     return mock_copy(current(), to, from, bytes, kind == 1);
 }
 
+MOCK_API int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream)
+{
+    REQUIRE(stream);
+    return hipMemcpy(to, from, bytes, kind);
+}
+
 MOCK_API int hipStreamSynchronize(void *stream)
 {
     (void)stream;
