@@ -60,9 +60,9 @@ static void *limited_allocator(void *context, void *block, size_t old_size, size
     }
     if (new_size > ((size_t)MEMORY_MIB << 20) - *used) stop(OUT_OF_MEMORY);
     *used += new_size;
-    block = realloc(block, new_size);
-    if (!block) stop(OUT_OF_MEMORY);
-    return block;
+    void *moved = realloc(block, new_size);
+    if (!moved) stop(OUT_OF_MEMORY);
+    return moved;
 }
 
 static void set_limits(lua_State *lua)
