@@ -4,6 +4,12 @@ local formats = require "formats"
 local Matrix = {}
 Matrix.__index = Matrix
 
+-- A target that loads aligned windows takes a small block as one load, since its fields share those.
+local function loads_of(format, target)
+  local whole = not target.unaligned and format.piece == format.values and format.align < 8
+  return whole and { { "block", format.bytes, "0" } } or format.loads
+end
+
 -- `name` is the tensor's, and `length` the values in a row.
 function Matrix.new(program, name, format_name, length, routed)
   local format = formats.by_name[format_name]
@@ -14,7 +20,10 @@ function Matrix.new(program, name, format_name, length, routed)
   self.aligns = format.plain and not program.target.unaligned and length * format.bytes % 16 == 0
   if self.quantised then program:include("formats/runs.hip.in") end
   if format.source then program:include("formats/source.hip.in", { format = format }, format_name .. " source") end
-  if self.quantised then program:include("formats/quantised.hip.in", { format = format }, format_name) end
+  if self.quantised then
+    self.loads = loads_of(format, program.target)
+    program:include("formats/quantised.hip.in", { format = format, loads = self.loads }, format_name)
+  end
   return self
 end
 
@@ -27,8 +36,8 @@ end
 function Matrix:piece_words(to)
   if self.format.plain then return self:piece_values(to) * self.format.bytes // 4 + (self.format.scaled and 1 or 0) end
   local words, shifted = 0, not self.program.target.unaligned and self.format.align < 8
-  for _, load in ipairs(self.format.loads) do
-    words = words + (load[2] + 3) // 4 + (shifted and load[2] > self.format.align and 2 or 0)
+  for _, load in ipairs(self.loads) do
+    words = words + (load[2] + (shifted and load[2] > self.format.align and 8 - self.format.align or 0) + 3) // 4
   end
   return words
 end

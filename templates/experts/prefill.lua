@@ -6,22 +6,35 @@ local tiles = require "kernel.tiles"
 
 local prefill = {}
 
+local SORTERS = 16 -- blocks that group the pairs
+
 local function bf16_row(length) return 2 * sizes.round_up(length, 8) end
 
-local function needs_of(matrices)
+-- Direct tiles need one format, and lanes that do not repeat each other's weights.
+local function needs_of(matrices, unit, unaligned)
   local needs = { n = 16 * #matrices, k = 32, weights = 0, tokens = 2 }
   for _, matrix in ipairs(matrices) do
     needs.k = math.max(needs.k, matrix:least_step())
     needs.weights = math.max(needs.weights, 4 * matrix:piece_words("bf16") / matrix:piece_values("bf16"))
+  end
+  local last = matrices[#matrices]
+  if unit.direct and not unit.repeated and matrices[1].format == last.format then
+    needs.piece = {
+      type = last:piece_type("bf16", unaligned), values = last:piece_values("bf16"), words = last:piece_words("bf16"),
+    }
   end
   return needs
 end
 
 -- The first tile that fits, of those that suit `m` tokens. Every thread should have a piece to decode.
 local function default_tile(target, unit, needs, m)
+  if needs.piece and m <= 64 then
+    return { m = m, n = 128, k = (m <= 32 and 64 or 32) * unit.direct.chunks, direct = 1 }
+  end
   local tile
   for _, n in ipairs { 128, 64, 32 } do
-    tile = { m = m, n = n, k = math.max(needs.k, 64), waves = math.min(n // needs.n, 4) * (m > 64 and 2 or 1), buffers = 1 }
+    tile = { m = m, n = n, k = math.max(needs.k, 64), waves = math.min(n // needs.n, 4), buffers = 1, resident = 2 }
+    if target.vendor ~= 'nvidia' and m > 64 then tile.waves = 2 * tile.waves end
     if tiles.lay_out(tile, unit, target, needs) then break end
   end
   return tile
@@ -31,7 +44,8 @@ end
 local function product_step(layer, mlp, stage, rung, arrays)
   local program = layer.program
   local matrices = stage == "up" and mlp.first or { mlp.down }
-  local unit, needs = matrix_unit(program.target, "bf16"), needs_of(matrices)
+  local unit = matrix_unit(program.target, "bf16")
+  local needs = needs_of(matrices, unit, rung.unaligned)
   local m = (mlp.routed or rung.tile) and rung.m or math.max(rung.m, 64)
   local tile = default_tile(program.target, unit, needs, m)
   if rung.tile then
@@ -39,7 +53,7 @@ local function product_step(layer, mlp, stage, rung, arrays)
   elseif mlp.routed then
     tile = sizes.merged(tile, rung.choices[("%s_%d"):format(stage, m)])
   end
-  if sizes.is_power_of_two(tile.k) then tile.k = math.max(tile.k, needs.k) end
+  if tile.direct ~= 1 and sizes.is_power_of_two(tile.k) then tile.k = math.max(tile.k, needs.k) end
   tile = tiles.require(program, tile, unit, needs)
 
   local parameters, unaligned, slots = {}, false, nil
@@ -74,11 +88,13 @@ end
 local function prepare_step(layer, m, arrays)
   local program, config = layer.program, layer.config
   local rows = sizes.clamp(16 * sizes.MAX_THREADS // config.hidden, 1, sizes.MAX_THREADS // program.target.wave)
+  local share = sizes.ceil_div(config.experts, SORTERS)
+  local sorters = sizes.ceil_div(config.experts, share)
   local slot_parameters, slots = layer:slots()
   return program:step {
     name = "prepare", template = "experts/prepare.hip.in", block = sizes.MAX_THREADS, resident = 2,
-    lds = 4 * (config.experts + 2), grid = { sizes.merged(sizes.tiles(rows), { plus = 1 }) },
-    env = { layer = layer, rows = rows, slots = slots },
+    lds = 4 * (share + 3), grid = { sizes.merged(sizes.tiles(rows), { plus = sorters }) },
+    env = { layer = layer, rows = rows, slots = slots, sorters = sorters, share = share },
     parameters = {
       program:tensor("x"), slot_parameters, Program.scratch("inputs", arrays.inputs, true),
       Program.scratch("order", arrays.order, true), Program.scratch("groups", arrays.groups, true),

@@ -12,7 +12,7 @@ template <class To, int LENGTH, int ALIGN> struct ws_fp8_block : ws_plain<ws_fp8
         scale = ws_read<ws_f32>(row.scales, piece / 8);
     }
 
-    WS_METHOD void unpack(unsigned, ws_words<4> (&chunks)[Plain::CHUNKS]) const
+    WS_METHOD void unpack(unsigned, ws_words<4> (&chunks)[Plain::CHUNKS], int = -1) const
     {
         float v[16];
         ws_unpack<ws_fp8, 16>(this->raw.get(), v);

@@ -24,25 +24,37 @@ local grid = [[
 00021012 11012012 00000112 20200112 01010112 10111112 10020212 00201212 20000022 00110022 11020022 12001022
 00002022 02100122 00110222 01001222]]
 
-local levels, lines = { ["0"] = "08", ["1"] = "19", ["2"] = "2b" }, {}
-for line in grid:gmatch("%d+%s+%d+%s+%d+%s+%d+") do
-  lines[#lines + 1] = "   " .. line:gsub("(%d+)%s*", function(row) return " 0x" .. row:reverse():gsub(".", levels) .. "," end)
+-- A C table with a word for each row of 8 values: the first four in the low nibbles, and the rest in the high.
+local function nibble_table(name, count, nibble)
+  local text = { ("WS_TABLE unsigned %s[%d] = {"):format(name, count) }
+  for row = 0, count - 1 do
+    local word = 0
+    for i = 0, 7 do word = word | nibble(row, i) << i % 4 * 8 + i // 4 * 4 end
+    text[#text + 1] = ("%s0x%08x,"):format(row % 8 == 0 and "\n    " or " ", word)
+  end
+  return table.concat(text) .. "\n};\n"
+end
+
+local digits = grid:gsub("%s", "")
+local function size(row, i) return digits:byte(8 * row + i + 1) - ("0"):byte() end
+
+-- The eighth sign makes the count of negative values even.
+local function sign(seven, i)
+  local parity = 0
+  for bit = 0, 6 do parity = parity ~ seven >> bit & 1 end
+  return 4 * ((seven | parity << 7) >> i & 1)
 end
 
 return {
   values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true,
-  source = "WS_TABLE ws_u64 ws_iq2_grid[256] = {\n" .. table.concat(lines, "\n") .. "\n};\n",
+  source = nibble_table("ws_iq2_sizes", 256, size) .. nibble_table("ws_iq2_signs", 128, sign),
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" } },
   decode = [[
 for (int i = 0; i < 8; i++) {
-    const unsigned rows = q.w[i / 4 * 2], extra = q.w[i / 4 * 2 + 1], seven = extra >> i % 4 * 7 & 127;
-    const unsigned signs = seven | ws_popcount(seven) << 7;
-    const ws_u64 sizes = ws_iq2_grid[rows >> i % 4 * 8 & 255];
-    for (int j = 0; j < 2; j++) {
-        // No size is 0, so negating one never carries into the next.
-        const unsigned negative = ws_spread_bits(signs >> 4 * j);
-        runs[i / 2].q.w[i % 2 * 2 + j] = ((unsigned)(sizes >> 32 * j) ^ ((negative << 8) - negative)) + negative;
-    }
+    const unsigned rows = q.w[i / 4 * 2], extra = q.w[i / 4 * 2 + 1];
+    const unsigned codes = ws_iq2_sizes[rows >> i % 4 * 8 & 255] | ws_iq2_signs[extra >> i % 4 * 7 & 127];
+    const ws_words<2> found = ws_look_up(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}});
+    for (int j = 0; j < 2; j++) runs[i / 2].q.w[i % 2 * 2 + j] = found.w[j];
     runs[i / 2].scale = ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1);
 }]],
 }

@@ -68,16 +68,18 @@ end
 function Gemm:split_step(name, tile)
   local target, unit = self.program.target, self.unit
   tiles.include_unit(self.program, unit)
-  local steps = sizes.ceil_div(self.pieces, unit.direct_chunks)
-  local split = math.min(tile.split, steps, target.lds_bytes // (4 * tile.m * tile.n), sizes.MAX_THREADS // target.wave)
-  local parts = (unit.repeated or unit.direct_chunks > unit.chunks) and 2 or 1
-  local words = 4 * parts * (sizes.ceil_div(tile.m, 16) + sizes.ceil_div(tile.n, 16))
-  local budget = math.min(96, target.vgprs.per_simd // sizes.ceil_div(split, 4) - 32 - tile.m * tile.n // target.wave)
+  local direct = unit.direct
+  local x_fragments, w_fragments = sizes.ceil_div(tile.m, direct.tokens), sizes.ceil_div(tile.n, 16)
+  local sums = x_fragments * direct.tokens * w_fragments * 16
+  local steps = sizes.ceil_div(self.pieces, direct.chunks)
+  local split = math.min(tile.split, steps, target.lds_bytes // (4 * sums), sizes.MAX_THREADS // target.wave)
+  local words = 4 * (x_fragments * direct.x_parts + w_fragments * direct.w_parts)
+  local budget = math.min(160, math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4)) - 32 - sums // target.wave)
   local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words))
   local depth = sizes.ceil_div(steps, split * rounds)
   tile = sizes.merged(tile, { depth = depth, split = math.min(split, sizes.ceil_div(steps, depth)) })
   return step(self, name, "gemm/split.hip.in", tile, {
-    block = tile.split * target.wave, lds = 4 * tile.split * tile.m * tile.n,
+    block = tile.split * target.wave, lds = 4 * tile.split * sums,
   })
 end
 

@@ -70,23 +70,48 @@ function tiles.lay_out(tile, unit, target, needs)
     return nil, ("each of %d threads needs about %d registers, above the limit of %d")
       :format(threads, sums + in_flight + fragments, math.min(limit, MAX_SUMS + in_flight + fragments))
   end
+  -- Streaming holds two sets of fragments, which swap after each slice of k.
+  local streams = tile.streams ~= 0 and buffers == 2 and tile.k * bytes // 16 // unit.chunks % 2 == 0
+    and sums + in_flight + 2 * fragments <= limit
 
   return {
     m = tile.m, n = tile.n, k = tile.k, block = threads, lds = buffers * buffer, resident = tile.resident,
-    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d>")
-      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, buffers),
+    streams = streams, template = "kernel/tile.hip.in",
+    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d, %d>")
+      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, needs.n // 16, buffers, tile.slack or 2),
+  }
+end
+
+-- The same for a direct tile, whose `needs` also has the weights' `piece`: its C type, `values` and `words`.
+function tiles.lay_out_direct(tile, unit, target, needs)
+  local direct, piece = unit.direct, needs.piece
+  local waves = tile.waves or tile.n // 32
+  if tile.n % (waves * needs.n) ~= 0 or tile.k < 16 * direct.chunks or tile.k > 64 * direct.chunks then
+    return nil, ("it does not divide among %d waves"):format(waves)
+  end
+  local depth = math.max(tile.depth or 1, tile.k // direct.chunks // piece.values)
+  local chunks = tile.k // 8
+  local lds = 2 * tile.m * 16 * (chunks + (direct.tokens == 8 and (chunks - 1) // 8 * 2 or 0) + 1)
+  if lds > target.lds_bytes then
+    return nil, ("it needs %d bytes of LDS, above the limit of %d"):format(lds, target.lds_bytes)
+  end
+  return {
+    m = tile.m, n = tile.n, k = tile.k, block = waves * target.wave, lds = lds, resident = tile.resident,
+    direct = true, template = "kernel/direct.hip.in",
+    type = ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d>"):format(
+      unit.name, piece.type, tile.m, tile.n, tile.k, waves, needs.n // 16, depth, tile.ahead or 8, tile.skip or 16),
   }
 end
 
 -- As lay_out, but adds the tile's code to the program, and refuses the spec where the tile does not fit.
 function tiles.require(program, tile, unit, needs)
-  local layout, problem = tiles.lay_out(tile, unit, program.target, needs)
+  local layout, problem = (tile.direct == 1 and tiles.lay_out_direct or tiles.lay_out)(tile, unit, program.target, needs)
   if not layout then
     program.kernel.fail("tile", ("tile { m = %d, n = %d, k = %d } does not fit %s: %s")
       :format(tile.m, tile.n, tile.k, program.target.name, problem))
   end
   tiles.include_unit(program, unit)
-  program:include("kernel/tile.hip.in")
+  program:include(layout.template)
   return layout
 end
 

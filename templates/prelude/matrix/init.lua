@@ -1,5 +1,6 @@
 -- Which unit multiplies a type on a target. Every unit works on fragments of 16 weight rows by `tokens`
--- tokens, and gives a lane its results in quads: four neighbouring features of one token.
+-- tokens, and gives a lane its results in runs of neighbouring features of one token. `direct` is its form for
+-- fragments that each lane loads itself: the tokens, the chunks, and a lane's parts of each operand.
 --
 -- An instruction is { builtin, the operand's C type, its 32-bit words }.
 local mfma_f16 = { "mfma_f32_16x16x16f16", "ws_vector<_Float16, 4>", 2 }
@@ -30,7 +31,7 @@ local families = {
     fp8 = { "wmma_f32_16x16x16_fp8_fp8_w32_gfx12", "ws_vector<int, 2>", 2 },
   },
   ampere = {
-    layout = "mma", chunks = 2, direct_chunks = 4,
+    layout = "mma", chunks = 2, direct = { tokens = 8, chunks = 4, w_parts = 2, x_parts = 1 },
     f16 = { "m16n8k16.row.col.f32.f16.f16.f32" },
     bf16 = { "m16n8k16.row.col.f32.bf16.bf16.f32" },
     i8 = { "m16n8k32.row.col.s32.s8.s8.s32" },
@@ -47,7 +48,9 @@ return function(target, type)
   local unit = { type = type, sum = type == "i8" and "int" or "float" }
   if instruction then
     unit.instruction, unit.repeated, unit.tokens = instruction, family.repeated, 16
-    unit.chunks, unit.direct_chunks = family.chunks, family.direct_chunks or family.chunks
+    local parts = family.repeated and 2 or 1
+    unit.chunks = family.chunks
+    unit.direct = family.direct or { tokens = 16, chunks = family.chunks, w_parts = parts, x_parts = parts }
   else
     unit.tokens, unit.chunks = target.wave // 4, 1
   end
