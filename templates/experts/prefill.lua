@@ -29,7 +29,7 @@ end
 -- The first tile that fits, of those that suit `m` tokens. Every thread should have a piece to decode.
 local function default_tile(target, unit, needs, m)
   if needs.piece and m <= 64 then
-    return { m = m, n = 128, k = (m <= 32 and 64 or 32) * unit.direct.chunks, direct = 1 }
+    return { m = m, n = 128, k = (m <= 32 and 32 or 16) * unit.direct.chunks, direct = 1, resident = 2 }
   end
   local tile
   for _, n in ipairs { 128, 64, 32 } do

@@ -12,14 +12,19 @@ template <class To, int LENGTH, int ALIGN> struct ws_fp8_block : ws_plain<ws_fp8
         scale = ws_read<ws_f32>(row.scales, piece / 8);
     }
 
-    WS_METHOD void unpack(unsigned, ws_words<4> (&chunks)[Plain::CHUNKS], int = -1) const
+    struct Held {
+        ws_words<4> codes;
+        float scale;
+    };
+    WS_METHOD Held get() const { return {Plain::get(), scale}; }
+
+    static WS_METHOD ws_words<4> chunk(const Held &held, unsigned, int c)
     {
-        float v[16];
-        ws_unpack<ws_fp8, 16>(this->raw.get(), v);
+        constexpr int COUNT = 16 / To::BYTES;
+        float v[COUNT];
 #pragma unroll
-        for (float &value : v) value *= scale;
-#pragma unroll
-        for (int c = 0; c < Plain::CHUNKS; c++) chunks[c] = ws_pack<To, 16 / To::BYTES>(v + c * 16 / To::BYTES);
+        for (int i = 0; i < COUNT; i++) v[i] = held.scale * ws_fp8::get(held.codes.w[(c * COUNT + i) / 4], i % 4);
+        return ws_pack<To, COUNT>(v);
     }
 };
 ]],

@@ -9,7 +9,7 @@
 --
 -- piece     the values that one lane decodes at a time; `part` counts the pieces of a block
 -- loads     a piece's bytes, each { name, size, offset in the block }
--- decode    HIP text that fills `runs` from those (see runs.hip.in)
+-- run       HIP text that returns the piece's run `r` from those (see runs.hip.in)
 -- signed, offset, woven   whether its bytes are signed, its runs have offsets, and pairs of pieces alternate
 local formats = {
   by_name = {},

@@ -49,12 +49,12 @@ return {
   values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true,
   source = nibble_table("ws_iq2_sizes", 256, size) .. nibble_table("ws_iq2_signs", 128, sign),
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" } },
-  decode = [[
-for (int i = 0; i < 8; i++) {
-    const unsigned rows = q.w[i / 4 * 2], extra = q.w[i / 4 * 2 + 1];
-    const unsigned codes = ws_iq2_sizes[rows >> i % 4 * 8 & 255] | ws_iq2_signs[extra >> i % 4 * 7 & 127];
-    const ws_words<2> found = ws_look_up(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}});
-    for (int j = 0; j < 2; j++) runs[i / 2].q.w[i % 2 * 2 + j] = found.w[j];
-    runs[i / 2].scale = ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1);
-}]],
+  run = [[
+const unsigned rows = q.w[r / 2 * 2], extra = q.w[r / 2 * 2 + 1];
+const auto eight = [&](int i) {
+    const unsigned codes = ws_iq2_sizes[rows >> 8 * i & 255] | ws_iq2_signs[extra >> 7 * i & 127];
+    return ws_look_up(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}});
+};
+const ws_words<2> a = eight(r % 2 * 2), b = eight(r % 2 * 2 + 1);
+return {{{a.w[0], a.w[1], b.w[0], b.w[1]}}, ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1), 0};]],
 }

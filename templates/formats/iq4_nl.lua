@@ -1,6 +1,6 @@
 return {
   values = 32, bytes = 18, align = 2, ggml = 20, piece = 32, signed = true,
   loads = { { "d", 2, "0" }, { "q", 16, "2" } },
-  decode = [[
-ws_look_up_runs(q.w, ws_iq4_levels(), ws_from_half(d.w[0]), runs);]],
+  run = [[
+return {ws_look_up_run<false>(q.w, ws_iq4_levels(), r), ws_from_half(d.w[0]), 0};]],
 }

@@ -1,6 +1,6 @@
 return {
   values = 32, bytes = 20, align = 4, ggml = 3, piece = 32, offset = true,
   loads = { { "dm", 4, "0" }, { "q", 16, "4" } },
-  decode = [[
-for (int r = 0; r < 2; r++) runs[r] = {ws_fields<4>(q.w, 4 * r), ws_f16::get(dm.w[0], 0), ws_f16::get(dm.w[0], 1)};]],
+  run = [[
+return {ws_fields<4>(q.w, 4 * r), ws_f16::get(dm.w[0], 0), ws_f16::get(dm.w[0], 1)};]],
 }

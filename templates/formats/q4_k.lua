@@ -1,7 +1,6 @@
 return {
   values = 256, bytes = 144, align = 16, ggml = 12, piece = 64, offset = true,
   loads = { { "head", 16, "0" }, { "q", 32, "16 + 32 * part" } },
-  decode = [[
-ws_k_scales(head, part, runs);
-for (int r = 0; r < 4; r++) runs[r].q = ws_fields<4>(q.w + r % 2 * 4, r / 2 * 4);]],
+  run = [[
+return ws_k_run(ws_fields<4>(q.w + r % 2 * 4, r / 2 * 4), head, part, r / 2);]],
 }

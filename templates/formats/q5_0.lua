@@ -1,7 +1,7 @@
 return {
   values = 32, bytes = 22, align = 2, ggml = 6, piece = 32, offset = true,
   loads = { { "d", 2, "0" }, { "h", 4, "2" }, { "q", 16, "6" } },
-  decode = [[
+  run = [[
 const float scale = ws_from_half(d.w[0]);
-for (int r = 0; r < 2; r++) runs[r] = {ws_with_fifth_bits(ws_fields<4>(q.w, 4 * r), h.w[0] >> 16 * r), scale, -16 * scale};]],
+return {ws_with_fifth_bits(ws_fields<4>(q.w, 4 * r), h.w[0] >> 16 * r), scale, -16 * scale};]],
 }

@@ -98,8 +98,8 @@ function tiles.lay_out_direct(tile, unit, target, needs)
   return {
     m = tile.m, n = tile.n, k = tile.k, block = waves * target.wave, lds = lds, resident = tile.resident,
     direct = true, template = "kernel/direct.hip.in",
-    type = ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d>"):format(
-      unit.name, piece.type, tile.m, tile.n, tile.k, waves, needs.n // 16, depth, tile.ahead or 8, tile.skip or 16),
+    type = ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d, %d>"):format(
+      unit.name, piece.type, tile.m, tile.n, tile.k, waves, needs.n // 16, depth, tile.ahead or 8, tile.skip or 16, tile.batch or 2),
   }
 end
 
