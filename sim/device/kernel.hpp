@@ -101,9 +101,16 @@ WS_SIM_OPERATION void __builtin_amdgcn_wave_barrier()
 #define __builtin_amdgcn_wavefrontsize() (+ws_sim_self()->block->wave_size)
 #define __builtin_amdgcn_fence(order, ...) __atomic_thread_fence(order)
 
+// The bytes land at once, so a missing wait for them goes unseen.
+static inline void __builtin_amdgcn_global_load_lds(const void *from, void *wave_lds, int bytes, int, int)
+{
+    __builtin_memcpy((char *)wave_lds + ws_sim_self()->index * bytes, from, bytes);
+}
+
 // Hints that change no result. The host's streaming load would demand more alignment than the GPU's.
 #define __builtin_amdgcn_sched_barrier(mask) ((void)0)
 #define __builtin_amdgcn_sched_group_barrier(mask, size, id) ((void)0)
+#define __builtin_amdgcn_s_waitcnt(counts) ((void)0)
 #define __builtin_amdgcn_s_setprio(priority) ((void)0)
 #define __builtin_nontemporal_load(address) (*(address))
 #define __builtin_nontemporal_store(value, address) ((void)(*(address) = (value)))

@@ -4,7 +4,7 @@ local sizes = require "kernel.sizes"
 
 local decode = {}
 
-local IN_FLIGHT = 64 -- registers for a lane's loads
+local MOST_NEAR_BYTES = 32768 -- of intermediate values that a block of `down` copies to LDS
 
 -- The size of a ws_input.
 local function input_bytes(length, quantised)
@@ -35,34 +35,39 @@ end
 
 local function pieces_of(matrix) return sizes.ceil_div(matrix.length, matrix:piece_values("f32")) end
 
--- The most lanes that can share a row with under a tenth of them idle.
-local function lanes_for(matrix, wave)
-  local pieces, lanes = pieces_of(matrix), wave
+-- The most lanes, up to `most`, that can share a row with under a tenth of them idle.
+local function lanes_for(matrix, most)
+  local pieces, lanes = pieces_of(matrix), most
   while sizes.round_up(pieces, lanes) > 1.1 * pieces and lanes > 1 do lanes = lanes // 2 end
   return lanes
 end
 
--- The C name of ws_dot_rows for a wave of `wave_rows` rows.
-local function dot(matrix, lanes, wave_rows, far, in_flight)
-  local wave = matrix.program.target.wave
+-- The C name of ws_dot_rows for a wave of `wave_rows` rows. The depth leaves no batch part empty, if it can.
+local function dot(matrix, lanes, wave_rows, choice)
+  local wave, words = matrix.program.target.wave, matrix:piece_words("f32")
   lanes = math.max(lanes, wave // wave_rows)
-  local rows, steps = wave_rows * lanes // wave, sizes.ceil_div(pieces_of(matrix), lanes)
-  local input_words = matrix:piece_values("f32") * (matrix.quantised and 6 or 16) // 16
-  local most = math.max(1, (in_flight or IN_FLIGHT) // (rows * matrix:piece_words("f32") + (far and input_words or 0)))
-  local depth = sizes.ceil_div(steps, sizes.ceil_div(steps, most))
-  return ("ws_dot_rows<%s, %d, %d, %d, %d, %s>")
-    :format(matrix:piece_type("f32"), matrix.length, lanes, rows, depth, tostring(far))
+  local own_rows, steps = wave_rows * lanes // wave, sizes.ceil_div(pieces_of(matrix), lanes)
+  local rows = math.min(own_rows, choice.rows)
+  local depth = sizes.clamp(choice.in_flight // (rows * words), 1, steps)
+  while sizes.round_up(steps, depth) > 1.1 * steps do depth = depth - 1 end
+  return ("ws_dot_rows<%s, %d, %d, %d, %d, %d>")
+    :format(matrix:piece_type("f32"), matrix.length, lanes, rows, own_rows // rows, depth)
 end
 
-local function most_rows(matrix) return sizes.clamp(sizes.power_below(IN_FLIGHT // matrix:piece_words("f32")), 1, 4) end
+local function with_defaults(choice, matrix)
+  local wave = matrix.program.target.wave
+  choice = sizes.merged({ lanes = lanes_for(matrix, 8), rows = 1, passes = 1, in_flight = 40, waves = 256 // wave }, choice)
+  choice.lanes = math.min(choice.lanes, wave)
+  return choice, wave // choice.lanes * choice.rows * choice.passes
+end
 
 local function up_step(layer, name, choice, arrays, route)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
   local up, halves = layer.routed.up, #layer.routed.first
-  local lanes = math.min(choice.lanes or lanes_for(up, wave), wave)
-  local wave_rows = math.max(wave // lanes * (choice.rows or most_rows(up)), wave // 32)
-  local features = math.max(16, wave_rows, (choice.waves or 256 // wave) * wave_rows // halves)
-  if not choice.rows and wave_rows > 16 then wave_rows, features = 16, 32 end
+  local wave_rows
+  choice, wave_rows = with_defaults(choice, up)
+  wave_rows = math.max(wave_rows, wave // 32)
+  local features = math.max(16, wave_rows, choice.waves * wave_rows // halves)
 
   local parameters, dots = { program:tensor("x") }, {}
   local slot_parameters, slots = layer:slots(route ~= nil)
@@ -70,8 +75,8 @@ local function up_step(layer, name, choice, arrays, route)
   for _, mlp in ipairs(layer.mlps) do
     for _, matrix in ipairs(mlp.first) do
       matrix:add_parameters(parameters)
-      local own_lanes = matrix.format == up.format and lanes or math.min(lanes, lanes_for(matrix, wave))
-      dots[matrix.name] = dot(matrix, own_lanes, wave_rows, false, choice.in_flight)
+      local lanes = matrix.format == up.format and choice.lanes or lanes_for(matrix, choice.lanes)
+      dots[matrix.name] = dot(matrix, lanes, wave_rows, choice)
     end
     parameters[#parameters + 1] = Program.scratch(mlp.name .. "_h", arrays[mlp.name], true)
   end
@@ -102,16 +107,17 @@ end
 local function down_step(layer, name, choice, arrays)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
   local down, shared = layer.routed.down, layer.shared
-  local lanes = math.min(choice.lanes or lanes_for(down, wave), wave)
-  local columns = wave // lanes * (choice.rows or sizes.clamp(8 * lanes // wave, 1, most_rows(down)))
+  local columns
+  choice, columns = with_defaults(choice, down)
   local most_waves = 512 // wave
-  local tile = { columns = columns }
-  local dots, waves = { [down.name] = dot(down, lanes, columns, true, choice.in_flight) }, 0
+  local h_bytes = arrays.h_bytes.routed * config.k + (arrays.h_bytes.shared or 0)
+  local tile = { columns = columns, near = choice.near ~= 0 and h_bytes <= MOST_NEAR_BYTES }
+  local dots, waves = { [down.name] = dot(down, choice.lanes, columns, choice) }, 0
   if shared then
-    waves = math.min(columns, most_waves // 2, sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate)))
+    local shares = sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
+    waves = math.min(columns, most_waves // 2, shares)
     tile.shared_rows = columns // waves
-    local shared_lanes = math.min(lanes_for(shared.down, wave), wave * most_rows(shared.down) // tile.shared_rows)
-    dots[shared.down.name] = dot(shared.down, math.max(shared_lanes, 1), tile.shared_rows, true, choice.in_flight)
+    dots[shared.down.name] = dot(shared.down, lanes_for(shared.down, choice.lanes), tile.shared_rows, choice)
   end
   tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - waves))
 
@@ -125,7 +131,7 @@ local function down_step(layer, name, choice, arrays)
   return program:step {
     name = name, template = "experts/decode_down.hip.in", parameters = parameters,
     block = (tile.routed_waves + waves) * wave, resident = choice.resident,
-    lds = 4 * columns * (config.k + (shared and 1 or 0)),
+    lds = (tile.near and h_bytes or 0) + 4 * columns * (config.k + (shared and 1 or 0)),
     grid = { { per_token = 1 }, sizes.ceil_div(config.hidden, columns) },
     env = { layer = layer, tile = tile, dots = dots, slots = slots, h_bytes = arrays.h_bytes },
   }

@@ -12,12 +12,12 @@ local function rungs_of(layer, choices)
   local function tokens_at(mean) return math.floor(mean * config.experts / config.k) end
   local limits = sizes.merged({
     one = 2, decode = sizes.clamp(tokens_at(2), 4, 128), prefill_16 = tokens_at(10), prefill_32 = tokens_at(24),
-    prefill_64 = tokens_at(56),
+    prefill_48 = tokens_at(42),
   }, choices.limits)
 
   local rungs = {}
   if decode.fits(layer) then rungs = { { name = "one", up_to = limits.one }, { name = "decode", up_to = limits.decode } } end
-  local tiles = config.tile and { config.tile.m or 64 } or target.matrix and { 16, 32, 64, 128 } or { 32, 64 }
+  local tiles = config.tile and { config.tile.m or 64 } or target.matrix and { 16, 48, 96 } or { 32, 64 }
   for i, m in ipairs(tiles) do
     local name = "prefill_" .. m
     rungs[#rungs + 1] = { name = name, m = choices.tile and choices.tile[name] or m, up_to = i < #tiles and limits[name] or math.floor(MAX_PAIRS / config.k) }
@@ -49,6 +49,7 @@ end
 -- those change.
 return function(program, choices, routing)
   program.uses.window = choices.loads and choices.loads.window
+  program.uses.plain = choices.loads and choices.loads.plain
   local layer = Layer.new(program)
   local align = sizes.merged(layer.align, routing and routing.align)
   local rungs, covered = rungs_of(layer, choices), 0

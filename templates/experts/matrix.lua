@@ -29,7 +29,7 @@ end
 
 -- The values in a piece that unpacks to the type `to`.
 function Matrix:piece_values(to)
-  return self.format.piece or 16 // math.min(self.format.bytes, to == "f32" and 4 or 2)
+  return self.format.piece or math.max(16 // math.min(self.format.bytes, to == "f32" and 4 or 2), to == "bf16" and self.program.uses.plain or 0)
 end
 
 -- The registers that a piece takes while it is in flight.

@@ -28,13 +28,16 @@ end
 
 -- The first tile that fits, of those that suit `m` tokens. Every thread should have a piece to decode.
 local function default_tile(target, unit, needs, m)
-  if needs.piece and m <= 64 then
-    return { m = m, n = 128, k = (m <= 32 and 32 or 16) * unit.direct.chunks, direct = 1, resident = 2 }
+  if needs.piece then
+    return {
+      m = m, n = 128, k = (m <= 16 and 64 or m <= 48 and 32 or 16) * unit.direct.chunks, direct = 1, resident = 2,
+      ahead = m > 48 and 1 or nil, skip = m > 64 and 32 or 16,
+    }
   end
   local tile
   for _, n in ipairs { 128, 64, 32 } do
-    tile = { m = m, n = n, k = math.max(needs.k, 64), waves = math.min(n // needs.n, 4), buffers = 1, resident = 2 }
-    if target.vendor ~= 'nvidia' and m > 64 then tile.waves = 2 * tile.waves end
+    local waves = math.min(n // needs.n, 4) * (m > 64 and 2 or 1)
+    tile = { m = m, n = n, k = math.max(needs.k, 64), waves = waves, buffers = 1 }
     if tiles.lay_out(tile, unit, target, needs) then break end
   end
   return tile

@@ -24,35 +24,26 @@ local grid = [[
 00021012 11012012 00000112 20200112 01010112 10111112 10020212 00201212 20000022 00110022 11020022 12001022
 00002022 02100122 00110222 01001222]]
 
--- A C table with a word for each row of 8 values: the first four in the low nibbles, and the rest in the high.
-local function nibble_table(name, count, nibble)
-  local text = { ("WS_TABLE unsigned %s[%d] = {"):format(name, count) }
-  for row = 0, count - 1 do
-    local word = 0
-    for i = 0, 7 do word = word | nibble(row, i) << i % 4 * 8 + i // 4 * 4 end
-    text[#text + 1] = ("%s0x%08x,"):format(row % 8 == 0 and "\n    " or " ", word)
-  end
-  return table.concat(text) .. "\n};\n"
-end
-
-local digits = grid:gsub("%s", "")
-local function size(row, i) return digits:byte(8 * row + i + 1) - ("0"):byte() end
-
--- The eighth sign makes the count of negative values even.
-local function sign(seven, i)
-  local parity = 0
-  for bit = 0, 6 do parity = parity ~ seven >> bit & 1 end
-  return 4 * ((seven | parity << 7) >> i & 1)
+-- A row takes 16 bits, so that the table lies in few cache lines. Spread over a word, value i is in the low (i < 4) or
+-- the high nibble of byte i % 4.
+local rows = {}
+for digits in grid:gmatch("%d+") do
+  local packed = 0
+  for i = 0, 7 do packed = packed | tonumber(digits:sub(i + 1, i + 1)) << i % 2 * 8 + i // 4 * 4 + i // 2 % 2 * 2 end
+  rows[#rows + 1] = ("%s0x%04x,"):format(#rows % 12 == 0 and "\n    " or " ", packed)
 end
 
 return {
   values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true,
-  source = nibble_table("ws_iq2_sizes", 256, size) .. nibble_table("ws_iq2_signs", 128, sign),
+  source = "WS_TABLE unsigned short ws_iq2_grid[256] = {" .. table.concat(rows) .. "\n};\n",
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" } },
   run = [[
 const unsigned rows = q.w[r / 2 * 2], extra = q.w[r / 2 * 2 + 1];
 const auto eight = [&](int i) {
-    const unsigned codes = ws_iq2_sizes[rows >> 8 * i & 255] | ws_iq2_signs[extra >> 7 * i & 127];
+    // The eighth sign makes the count of negative values even. The product puts each sign above its size.
+    const unsigned sizes = ws_iq2_grid[rows >> 8 * i & 255], seven = extra >> 7 * i & 127;
+    const unsigned signs = seven * 0x00810204u + ((unsigned)ws_popcount(seven) << 30);
+    const unsigned codes = ((sizes | sizes << 14) & 0x33333333u) | (signs & 0x44444444u);
     return ws_look_up(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}});
 };
 const ws_words<2> a = eight(r % 2 * 2), b = eight(r % 2 * 2 + 1);

@@ -8,7 +8,7 @@ local function split_tile(gemm, tokens)
   for i, shape in ipairs(shapes) do
     local m, n = shape[1], shape[2]
     if i == #shapes or sizes.ceil_div(tokens, m) * sizes.ceil_div(gemm.gemm.n, n) <= gemm.program.target.units then
-      return { m = m, n = n, split = 512 // gemm.program.target.wave }
+      return { m = m, n = n, run = 2, split = 512 // gemm.program.target.wave }
     end
   end
 end

@@ -75,9 +75,10 @@ function Gemm:split_step(name, tile)
   local split = math.min(tile.split, steps, target.lds_bytes // (4 * sums), sizes.MAX_THREADS // target.wave)
   local words = 4 * (x_fragments * direct.x_parts + w_fragments * direct.w_parts)
   local budget = math.min(160, math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4)) - 32 - sums // target.wave)
-  local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words))
-  local depth = sizes.ceil_div(steps, split * rounds)
-  tile = sizes.merged(tile, { depth = depth, split = math.min(split, sizes.ceil_div(steps, depth)) })
+  local run = budget >= 2 * words and steps > 1 and tile.run or 1
+  local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words // run * run))
+  local depth = sizes.round_up(sizes.ceil_div(steps, split * rounds), run)
+  tile = sizes.merged(tile, { run = run, depth = depth, split = math.min(split, sizes.ceil_div(steps, depth)) })
   return step(self, name, "gemm/split.hip.in", tile, {
     block = tile.split * target.wave, lds = 4 * tile.split * sums,
   })
@@ -85,7 +86,10 @@ end
 
 -- `tile` is { m, n, k }, and may have what kernel/tiles.lua reads.
 function Gemm:tiled_step(name, tile)
-  local layout = tiles.require(self.program, tile, self.unit, self.needs)
+  local gemm = self.gemm
+  local plain = gemm.x.type == self.unit.type and gemm.w.type == self.unit.type and not tile.unaligned
+  local needs = sizes.merged(self.needs, { plain_length = plain and gemm.k or nil })
+  local layout = tiles.require(self.program, tile, self.unit, needs)
   layout.unaligned = tile.unaligned
   return step(self, name, "gemm/tiled.hip.in", layout, layout)
 end

@@ -42,7 +42,8 @@ local function check_shape(tile, unit, needs, bytes)
 end
 
 -- `needs` has what `n` must be a multiple of, the least `k`, and the bytes per value of the `weights` and the
--- `tokens` in flight. Returns the layout, or nil and the limit that the tile breaks.
+-- `tokens` in flight. With a `plain_length`, rows of that length need no conversion.
+-- Returns the layout, or nil and the limit that the tile breaks.
 function tiles.lay_out(tile, unit, target, needs)
   local bytes = sizes.bytes[unit.type]
   local problem = check_shape(tile, unit, needs, bytes)
@@ -61,7 +62,11 @@ function tiles.lay_out(tile, unit, target, needs)
   end
   local threads = waves_m * waves_n * target.wave
   local sums = tile.m * tile.n // threads
-  local in_flight = math.ceil((tile.n * needs.weights + tile.m * needs.tokens) * tile.k / 4 / threads)
+  local chunks = tile.k * bytes // 16
+  local pairs_of_slices = buffers == 2 and chunks // unit.chunks % 2 == 0
+  local copies = target.copies and tile.copies ~= 0 and pairs_of_slices and needs.plain_length and needs.plain_length % tile.k == 0
+    and tile.m * chunks % threads == 0 and tile.n * chunks % threads == 0
+  local in_flight = copies and 0 or math.ceil((tile.n * needs.weights + tile.m * needs.tokens) * tile.k / 4 / threads)
   local fragments = tile.n // waves_n // 16 * (unit.instruction and (unit.repeated and 8 or 4) or 16)
   -- A block's waves share the register files of four SIMDs.
   local file = target.vgprs and target.vgprs.per_simd or 512 * 32 // target.wave
@@ -71,14 +76,13 @@ function tiles.lay_out(tile, unit, target, needs)
       :format(threads, sums + in_flight + fragments, math.min(limit, MAX_SUMS + in_flight + fragments))
   end
   -- Streaming holds two sets of fragments, which swap after each slice of k.
-  local streams = tile.streams ~= 0 and buffers == 2 and tile.k * bytes // 16 // unit.chunks % 2 == 0
-    and sums + in_flight + 2 * fragments <= limit
+  local streams = copies or pairs_of_slices and sums + in_flight + 2 * fragments + 32 <= limit
 
   return {
     m = tile.m, n = tile.n, k = tile.k, block = threads, lds = buffers * buffer, resident = tile.resident,
-    streams = streams, template = "kernel/tile.hip.in",
+    streams = streams, copies = copies, template = "kernel/tile.hip.in",
     type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d, %d>")
-      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, needs.n // 16, buffers, tile.slack or 2),
+      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, needs.n // 16, buffers, tile.slack or copies and 10 or 2),
   }
 end
 
@@ -112,6 +116,10 @@ function tiles.require(program, tile, unit, needs)
   end
   tiles.include_unit(program, unit)
   program:include(layout.template)
+  if layout.copies then
+    program:use("copies")
+    program:include("kernel/copier.hip.in")
+  end
   return layout
 end
 

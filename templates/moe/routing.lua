@@ -25,7 +25,7 @@ function Routing.new(program, choices)
 
   local waves = 256 // target.wave
   local rows = router.experts >= 2 * target.units and 2 or 1
-  local limits = sizes.merged({ few = 32, many = math.max(64, self.gemm:tokens_to_fill(64, 64, 1)) }, choices.logit_limits)
+  local limits = sizes.merged({ few = 32, many = math.max(64, self.gemm:tokens_to_fill(64, 64, 0.5)) }, choices.logit_limits)
   self.limits = { limits.few, limits.many }
   self.products = {
     one = { m = 1, rows = rows, waves = waves, split = waves },

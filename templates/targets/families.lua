@@ -5,6 +5,7 @@
 -- matrix   the matrix instructions: a name in prelude/matrix/, or none
 -- dot4     the builtin for four signed byte products, or none
 -- fp8      the encoding that the matrix unit reads, or none
+-- copies   whether 16 bytes a lane can go from global memory straight to LDS
 -- unaligned  whether a wide load may have any address
 local KiB = 1024
 
@@ -53,7 +54,7 @@ return {
   },
   amd {
     family = "cdna4", wave = 64, vgprs = cdna_file, units = 256, dot4 = "sdot4", matrix = "cdna3", fp8 = "fp8",
-    lds_bytes = 160 * KiB,
+    lds_bytes = 160 * KiB, copies = true,
     chips = { { name = "gfx950" } },
   },
   amd {
@@ -80,7 +81,7 @@ return {
     -- The LDS limit is that of the family's smallest chips.
     family = "ampere", vendor = "nvidia", wave = 32, lanes = "shuffle", nvidia_flags = nvidia_flags,
     vgprs = { per_simd = 512, granule = 8, max_waves = 16 }, lds_bytes = 160 * KiB, lds_per_unit = 164 * KiB,
-    units = 108, dot4 = "dp4a", matrix = "ampere",
+    units = 108, dot4 = "dp4a", matrix = "ampere", copies = true,
     chips = { { name = "sm_80" }, { name = "sm_90", units = 132, lds_per_unit = 228 * KiB } },
   },
   portable(32),
