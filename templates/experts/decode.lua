@@ -1,4 +1,5 @@
 -- Decode: two launches, in which every (token, slot) pair reads its own expert.
+local Matrix = require "experts.matrix"
 local Program = require "kernel.program"
 local sizes = require "kernel.sizes"
 
@@ -16,12 +17,12 @@ end
 local function input_forms(layer)
   local needed, forms, bytes = {}, {}, 0
   for _, mlp in ipairs(layer.mlps) do
-    for _, matrix in ipairs(mlp.first) do needed[matrix.quantised] = true end
+    for _, matrix in ipairs(mlp.first) do needed[matrix.form] = true end
   end
-  for _, quantised in ipairs { true, false } do
-    if needed[quantised] then
-      local size = input_bytes(layer.config.hidden, quantised)
-      forms[#forms + 1] = { name = quantised and "bytes" or "floats", quantised = quantised, bytes = size }
+  for _, form in ipairs(Matrix.forms) do
+    if needed[form] then
+      local size = input_bytes(layer.config.hidden, form.quantised)
+      forms[#forms + 1] = sizes.merged(form, { bytes = size })
       bytes = bytes + size
     end
   end
@@ -67,7 +68,9 @@ local function up_step(layer, name, choice, arrays, route)
   local wave_rows
   choice, wave_rows = with_defaults(choice, up)
   wave_rows = math.max(wave_rows, wave // 32)
-  local features = math.max(16, wave_rows, choice.waves * wave_rows // halves)
+  local paired = layer.routed.down.format.paired or layer.shared and layer.shared.down.format.paired
+  local features = math.max(paired and 32 or 16, wave_rows, choice.waves * wave_rows // halves)
+  wave_rows = math.max(wave_rows, halves * features * wave // 512)
 
   local parameters, dots = { program:tensor("x") }, {}
   local slot_parameters, slots = layer:slots(route ~= nil)

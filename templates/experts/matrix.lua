@@ -4,6 +4,13 @@ local formats = require "formats"
 local Matrix = {}
 Matrix.__index = Matrix
 
+-- How decode holds the vector that a matrix multiplies, with the arguments of its ws_input.
+Matrix.forms = {
+  { name = "bytes", quantised = true, arguments = "true" },
+  { name = "paired_bytes", quantised = true, arguments = "true, true" },
+  { name = "floats", quantised = false, arguments = "false" },
+}
+
 -- A target that loads aligned windows takes a small block as one load, since its fields share those.
 local function loads_of(format, target)
   local whole = not target.unaligned and format.piece == format.values and format.align < 8
@@ -15,7 +22,7 @@ function Matrix.new(program, name, format_name, length, routed)
   local format = formats.by_name[format_name]
   local self = setmetatable({ program = program, name = name, format = format, length = length, routed = routed }, Matrix)
   self.quantised = not format.plain
-  self.bytes_per_value = format.bytes / format.values
+  self.form = Matrix.forms[format.plain and 3 or format.paired and 2 or 1]
   -- Without wide loads at any address, plain rows are fast only where they are aligned.
   self.aligns = format.plain and not program.target.unaligned and length * format.bytes % 16 == 0
   if self.quantised then program:include("formats/runs.hip.in") end

@@ -6,10 +6,10 @@ template <class To, int LENGTH, int ALIGN> struct ws_fp8_block : ws_plain<ws_fp8
     typedef ws_plain<ws_fp8, To, 16, LENGTH, ALIGN> Plain;
     float scale;
 
-    WS_METHOD void fetch(const ws_row &row, unsigned piece)
+    WS_METHOD void fetch(const ws_row &row, unsigned piece, int further = 0)
     {
-        Plain::fetch(row, piece);
-        scale = ws_read<ws_f32>(row.scales, piece / 8);
+        Plain::fetch(row, piece, further);
+        scale = ws_read<ws_f32>(row.scales, (piece + further) / 8);
     }
 
     struct Held {

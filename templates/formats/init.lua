@@ -10,7 +10,8 @@
 -- piece     the values that one lane decodes at a time; `part` counts the pieces of a block
 -- loads     a piece's bytes, each { name, size, offset in the block }
 -- run       HIP text that returns the piece's run `r` from those (see runs.hip.in)
--- signed, offset, woven   whether its bytes are signed, its runs have offsets, and pairs of pieces alternate
+-- signed, offset   whether its bytes are signed, and its runs have offsets
+-- woven, paired    whether two pieces take runs in turn, and two runs share 32 values (see ws_run_order)
 local formats = {
   by_name = {},
   names = {
