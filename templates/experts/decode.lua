@@ -45,32 +45,44 @@ end
 
 -- The C name of ws_dot_rows for a wave of `wave_rows` rows. The depth leaves no batch part empty, if it can.
 local function dot(matrix, lanes, wave_rows, choice)
-  local wave, words = matrix.program.target.wave, matrix:piece_words("f32")
+  local wave = matrix.program.target.wave
   lanes = math.max(lanes, wave // wave_rows)
   local own_rows, steps = wave_rows * lanes // wave, sizes.ceil_div(pieces_of(matrix), lanes)
   local rows = math.min(own_rows, choice.rows)
-  local depth = sizes.clamp(choice.in_flight // (rows * words), 1, steps)
+  local words = rows * matrix:piece_words("f32")
+  local most = words > 24 and 1 or math.max(2, (matrix.quantised and 24 or 32) // words)
+  local depth = math.min(steps, choice.depth or most)
   while sizes.round_up(steps, depth) > 1.1 * steps do depth = depth - 1 end
   return ("ws_dot_rows<%s, %d, %d, %d, %d, %d>")
     :format(matrix:piece_type("f32"), matrix.length, lanes, rows, own_rows // rows, depth)
 end
 
-local function with_defaults(choice, matrix)
-  local wave = matrix.program.target.wave
-  choice = sizes.merged({ lanes = lanes_for(matrix, 8), rows = 1, passes = 1, in_flight = 40, waves = 256 // wave }, choice)
-  choice.lanes = math.min(choice.lanes, wave)
-  return choice, wave // choice.lanes * choice.rows * choice.passes
+-- By default one token's `all_rows` rows are shared out so that the chip holds all their waves at once.
+local function with_defaults(choice, matrix, all_rows)
+  local target = matrix.program.target
+  local lanes = math.min(choice.lanes or lanes_for(matrix, matrix.quantised and 8 or 16), target.wave)
+  local even_share = sizes.power_above(sizes.ceil_div(all_rows * target.wave, 1024 * target.units))
+  local wave_rows = math.max(choice.wave_rows or sizes.clamp(even_share, 4, 8), target.wave // lanes)
+  choice = sizes.merged({ rows = 2, waves = 256 // target.wave }, choice, { lanes = lanes, wave_rows = wave_rows })
+  local light = math.min(choice.rows, wave_rows * lanes // target.wave) * matrix:piece_words("f32") <= 12
+  choice.registers = choice.registers or light and 64 or 80
+  return choice, wave_rows
 end
+
+-- The blocks that a multiprocessor should hold, so that each lane takes no more than its `registers`.
+local function resident(choice, block) return math.max(1, 65536 // (choice.registers * block)) end
 
 local function up_step(layer, name, choice, arrays, route)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
   local up, halves = layer.routed.up, #layer.routed.first
   local wave_rows
-  choice, wave_rows = with_defaults(choice, up)
+  choice, wave_rows = with_defaults(choice, up, config.k * config.intermediate * halves)
   wave_rows = math.max(wave_rows, wave // 32)
-  local paired = layer.routed.down.format.paired or layer.shared and layer.shared.down.format.paired
-  local features = math.max(paired and 32 or 16, wave_rows, choice.waves * wave_rows // halves)
+  -- A block makes whole runs of `down`'s input.
+  local span = math.max(layer.routed.down.format.span or 0, layer.shared and layer.shared.down.format.span or 0)
+  local features = math.max(16, 2 * span, wave_rows, choice.waves * wave_rows // halves)
   wave_rows = math.max(wave_rows, halves * features * wave // 512)
+  local block = halves * features // wave_rows * wave
 
   local parameters, dots = { program:tensor("x") }, {}
   local slot_parameters, slots = layer:slots(route ~= nil)
@@ -95,11 +107,12 @@ local function up_step(layer, name, choice, arrays, route)
   local forms, form_bytes = input_forms(layer)
   local extra = (layer.shared and sizes.ceil_div(layer.shared.intermediate, features) or 0)
     + ((route or layer.mixes) and 1 or 0)
+  local slot_blocks = sizes.ceil_div(config.intermediate, features) + sizes.ceil_div(extra, config.k)
   return program:step {
     name = name, template = "experts/decode_up.hip.in", parameters = parameters,
-    block = halves * features // wave_rows * wave, resident = choice.resident,
+    block = block, resident = resident(choice, block),
     lds = (route and route.row_lds or 0) + 8 * features + form_bytes,
-    grid = { { per_token = config.k }, sizes.ceil_div(config.intermediate, features) + sizes.ceil_div(extra, config.k) },
+    grid = { { per_token = config.k }, slot_blocks },
     env = {
       layer = layer, router = route and route.config, forms = forms, dots = dots, slots = slots,
       h_bytes = arrays.h_bytes, tile = { features = features, wave_rows = wave_rows },
@@ -111,7 +124,7 @@ local function down_step(layer, name, choice, arrays)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
   local down, shared = layer.routed.down, layer.shared
   local columns
-  choice, columns = with_defaults(choice, down)
+  choice, columns = with_defaults(choice, down, config.k * config.hidden)
   local most_waves = 512 // wave
   local h_bytes = arrays.h_bytes.routed * config.k + (arrays.h_bytes.shared or 0)
   local tile = { columns = columns, near = choice.near ~= 0 and h_bytes <= MOST_NEAR_BYTES }
@@ -123,6 +136,7 @@ local function down_step(layer, name, choice, arrays)
     dots[shared.down.name] = dot(shared.down, lanes_for(shared.down, choice.lanes), tile.shared_rows, choice)
   end
   tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - waves))
+  local block = (tile.routed_waves + waves) * wave
 
   local slot_parameters, slots = layer:slots()
   local parameters = { slot_parameters, program:tensor("y", nil, true), Program.scalar("float", "beta") }
@@ -133,7 +147,7 @@ local function down_step(layer, name, choice, arrays)
   if layer.mixes then parameters[#parameters + 1] = Program.scratch("shared_weights", arrays.shared_weights) end
   return program:step {
     name = name, template = "experts/decode_down.hip.in", parameters = parameters,
-    block = (tile.routed_waves + waves) * wave, resident = choice.resident,
+    block = block, resident = resident(choice, block),
     lds = (tile.near and h_bytes or 0) + 4 * columns * (config.k + (shared and 1 or 0)),
     grid = { { per_token = 1 }, sizes.ceil_div(config.hidden, columns) },
     env = { layer = layer, tile = tile, dots = dots, slots = slots, h_bytes = arrays.h_bytes },

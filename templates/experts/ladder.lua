@@ -11,16 +11,17 @@ local function rungs_of(layer, choices)
   local config, target = layer.config, layer.program.target
   local function tokens_at(mean) return math.floor(mean * config.experts / config.k) end
   local limits = sizes.merged({
-    one = 2, decode = sizes.clamp(tokens_at(2), 4, 128), prefill_16 = tokens_at(10), prefill_32 = tokens_at(24),
-    prefill_48 = tokens_at(42),
+    one = 2, decode = sizes.clamp(tokens_at(1.25), 4, 128), prefill_16 = tokens_at(11), prefill_48 = tokens_at(44),
   }, choices.limits)
 
   local rungs = {}
-  if decode.fits(layer) then rungs = { { name = "one", up_to = limits.one }, { name = "decode", up_to = limits.decode } } end
-  local tiles = config.tile and { config.tile.m or 64 } or target.matrix and { 16, 48, 96 } or { 32, 64 }
+  if decode.fits(layer) then
+    rungs = { { name = "one", up_to = limits.one }, { name = "decode", up_to = limits.decode } }
+  end
+  local tiles = config.tile and { config.tile.m or 64 } or target.matrix and { 16, 48, 96 } or { 16, 48 }
   for i, m in ipairs(tiles) do
     local name = "prefill_" .. m
-    rungs[#rungs + 1] = { name = name, m = choices.tile and choices.tile[name] or m, up_to = i < #tiles and limits[name] or math.floor(MAX_PAIRS / config.k) }
+    rungs[#rungs + 1] = { name = name, m = m, up_to = i < #tiles and limits[name] or math.floor(MAX_PAIRS / config.k) }
   end
   return rungs
 end
@@ -48,8 +49,6 @@ end
 -- Adds the variants. `routing`, for `moe`, gives the launches that come first, and the token counts at which
 -- those change.
 return function(program, choices, routing)
-  program.uses.window = choices.loads and choices.loads.window
-  program.uses.plain = choices.loads and choices.loads.plain
   local layer = Layer.new(program)
   local align = sizes.merged(layer.align, routing and routing.align)
   local rungs, covered = rungs_of(layer, choices), 0
@@ -66,7 +65,8 @@ return function(program, choices, routing)
     end
   end
   if next(align) then
-    local rung = { name = "unaligned", m = layer.config.tile and rungs[#rungs].m or 32 }
-    add_variant(layer, choices, routing, rung, { name = "unaligned", min_tokens = 1, max_tokens = covered, unaligned = true })
+    local rung = { name = "unaligned", m = layer.config.tile and rungs[#rungs].m or 48 }
+    local variant = { name = "unaligned", min_tokens = 1, max_tokens = covered, unaligned = true }
+    add_variant(layer, choices, routing, rung, variant)
   end
 end

@@ -7,7 +7,8 @@ Matrix.__index = Matrix
 -- How decode holds the vector that a matrix multiplies, with the arguments of its ws_input.
 Matrix.forms = {
   { name = "bytes", quantised = true, arguments = "true" },
-  { name = "paired_bytes", quantised = true, arguments = "true, true" },
+  { name = "bytes_4", quantised = true, span = 4, arguments = "true, 4" },
+  { name = "bytes_16", quantised = true, span = 16, arguments = "true, 16" },
   { name = "floats", quantised = false, arguments = "false" },
 }
 
@@ -20,9 +21,12 @@ end
 -- `name` is the tensor's, and `length` the values in a row.
 function Matrix.new(program, name, format_name, length, routed)
   local format = formats.by_name[format_name]
-  local self = setmetatable({ program = program, name = name, format = format, length = length, routed = routed }, Matrix)
+  local self = { program = program, name = name, format = format, length = length, routed = routed }
+  setmetatable(self, Matrix)
   self.quantised = not format.plain
-  self.form = Matrix.forms[format.plain and 3 or format.paired and 2 or 1]
+  for _, form in ipairs(Matrix.forms) do
+    if form.quantised == self.quantised and form.span == format.span then self.form = form end
+  end
   -- Without wide loads at any address, plain rows are fast only where they are aligned.
   self.aligns = format.plain and not program.target.unaligned and length * format.bytes % 16 == 0
   if self.quantised then program:include("formats/runs.hip.in") end
@@ -34,17 +38,20 @@ function Matrix.new(program, name, format_name, length, routed)
   return self
 end
 
--- The values in a piece that unpacks to the type `to`.
-function Matrix:piece_values(to)
-  return self.format.piece or math.max(16 // math.min(self.format.bytes, to == "f32" and 4 or 2), to == "bf16" and self.program.uses.plain or 0)
+-- The values in a piece that unpacks to the type `to`. A `long` plain one has 32 bytes, so that four lanes ask for a
+-- whole cache line.
+function Matrix:piece_values(to, long)
+  if long and not self.format.piece and not self.format.scaled then return 32 // self.format.bytes end
+  return self.format.piece or 16 // math.min(self.format.bytes, to == "f32" and 4 or 2)
 end
 
 -- The registers that a piece takes while it is in flight.
-function Matrix:piece_words(to)
-  if self.format.plain then return self:piece_values(to) * self.format.bytes // 4 + (self.format.scaled and 1 or 0) end
-  local words, shifted = 0, not self.program.target.unaligned and self.format.align < 8
+function Matrix:piece_words(to, long)
+  local format = self.format
+  if format.plain then return self:piece_values(to, long) * format.bytes // 4 + (format.scaled and 1 or 0) end
+  local words, shifted = 0, not self.program.target.unaligned and format.align < 8
   for _, load in ipairs(self.loads) do
-    words = words + (load[2] + (shifted and load[2] > self.format.align and 8 - self.format.align or 0) + 3) // 4
+    words = words + (load[2] + (shifted and load[2] > format.align and 8 - format.align or 0) + 3) // 4
   end
   return words
 end
@@ -52,11 +59,11 @@ end
 -- The fewest values of k that a tile can take at a step.
 function Matrix:least_step() return self:piece_values("bf16") * (self.format.woven and 2 or 1) end
 
-function Matrix:piece_type(to, unaligned)
+function Matrix:piece_type(to, unaligned, long)
   local name, align = self.format.name, self.aligns and not unaligned and 16 or self.format.align
   if self.quantised then return ("ws_quantised<ws_%s, %d>"):format(name, self.length) end
   if self.format.scaled then return ("ws_%s<ws_%s, %d, %d>"):format(name, to, self.length, align) end
-  return ("ws_plain<ws_%s, ws_%s, %d, %d, %d>"):format(name, to, self:piece_values(to), self.length, align)
+  return ("ws_plain<ws_%s, ws_%s, %d, %d, %d>"):format(name, to, self:piece_values(to, long), self.length, align)
 end
 
 local function of_expert(self, name)
@@ -65,7 +72,8 @@ end
 
 -- C text for a ws_matrix. A routed one is that of `expert`.
 function Matrix:view()
-  local scales = self.format.scaled and ("%s, %s_scale_stride"):format(of_expert(self, self.name .. "_scale"), self.name)
+  local scales = self.format.scaled
+    and ("%s, %s_scale_stride"):format(of_expert(self, self.name .. "_scale"), self.name)
   return ("ws_matrix{%s, %s_stride, %s}"):format(of_expert(self, self.name), self.name, scales or "nullptr, 0")
 end
 

@@ -1,8 +1,7 @@
 -- Prefill: group the pairs by expert, run two grouped products on the matrix units, and sum the slots.
 local Program = require "kernel.program"
-local matrix_unit = require "prelude.matrix"
+local choose_tile = require "experts.tile_choice"
 local sizes = require "kernel.sizes"
-local tiles = require "kernel.tiles"
 
 local prefill = {}
 
@@ -10,54 +9,12 @@ local SORTERS = 16 -- blocks that group the pairs
 
 local function bf16_row(length) return 2 * sizes.round_up(length, 8) end
 
--- Direct tiles need one format, and lanes that do not repeat each other's weights.
-local function needs_of(matrices, unit, unaligned)
-  local needs = { n = 16 * #matrices, k = 32, weights = 0, tokens = 2 }
-  for _, matrix in ipairs(matrices) do
-    needs.k = math.max(needs.k, matrix:least_step())
-    needs.weights = math.max(needs.weights, 4 * matrix:piece_words("bf16") / matrix:piece_values("bf16"))
-  end
-  local last = matrices[#matrices]
-  if unit.direct and not unit.repeated and matrices[1].format == last.format then
-    needs.piece = {
-      type = last:piece_type("bf16", unaligned), values = last:piece_values("bf16"), words = last:piece_words("bf16"),
-    }
-  end
-  return needs
-end
-
--- The first tile that fits, of those that suit `m` tokens. Every thread should have a piece to decode.
-local function default_tile(target, unit, needs, m)
-  if needs.piece then
-    return {
-      m = m, n = 128, k = (m <= 16 and 64 or m <= 48 and 32 or 16) * unit.direct.chunks, direct = 1, resident = 2,
-      ahead = m > 48 and 1 or nil, skip = m > 64 and 32 or 16,
-    }
-  end
-  local tile
-  for _, n in ipairs { 128, 64, 32 } do
-    local waves = math.min(n // needs.n, 4) * (m > 64 and 2 or 1)
-    tile = { m = m, n = n, k = math.max(needs.k, 64), waves = waves, buffers = 1 }
-    if tiles.lay_out(tile, unit, target, needs) then break end
-  end
-  return tile
-end
-
 -- `stage` is "up" or "down", and `rung` has the token tile `m`, the `choices` and the spec's `tile`.
 local function product_step(layer, mlp, stage, rung, arrays)
   local program = layer.program
   local matrices = stage == "up" and mlp.first or { mlp.down }
-  local unit = matrix_unit(program.target, "bf16")
-  local needs = needs_of(matrices, unit, rung.unaligned)
-  local m = (mlp.routed or rung.tile) and rung.m or math.max(rung.m, 64)
-  local tile = default_tile(program.target, unit, needs, m)
-  if rung.tile then
-    tile = { m = m, n = rung.tile.n or tile.n, k = rung.tile.k or tile.k }
-  elseif mlp.routed then
-    tile = sizes.merged(tile, rung.choices[("%s_%d"):format(stage, m)])
-  end
-  if tile.direct ~= 1 and sizes.is_power_of_two(tile.k) then tile.k = math.max(tile.k, needs.k) end
-  tile = tiles.require(program, tile, unit, needs)
+  local m = (mlp.routed or rung.tile) and rung.m or math.max(rung.m, 48)
+  local tile = choose_tile(program, matrices, m, rung, mlp.routed and rung.choices[("%s_%d"):format(stage, m)] or nil)
 
   local parameters, unaligned, slots = {}, false, nil
   for _, matrix in ipairs(matrices) do
@@ -101,7 +58,8 @@ local function prepare_step(layer, m, arrays)
     parameters = {
       program:tensor("x"), slot_parameters, Program.scratch("inputs", arrays.inputs, true),
       Program.scratch("order", arrays.order, true), Program.scratch("groups", arrays.groups, true),
-      program:tensor("shared_mix"), layer.mixes and Program.scratch("shared_weights", arrays.shared_weights, true) or {},
+      program:tensor("shared_mix"),
+      layer.mixes and Program.scratch("shared_weights", arrays.shared_weights, true) or {},
       Program.tokens, Program.value("tile", m), Program.value("most_groups", arrays.most_groups),
     },
   }

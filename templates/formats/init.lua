@@ -11,7 +11,8 @@
 -- loads     a piece's bytes, each { name, size, offset in the block }
 -- run       HIP text that returns the piece's run `r` from those (see runs.hip.in)
 -- signed, offset   whether its bytes are signed, and its runs have offsets
--- woven, paired    whether two pieces take runs in turn, and two runs share 32 values (see ws_run_order)
+-- woven     whether two neighbouring pieces take runs in turn
+-- span      for a look-up, the distance between the values of a byte's two nibbles (see ws_run_order)
 local formats = {
   by_name = {},
   names = {

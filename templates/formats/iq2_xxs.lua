@@ -34,7 +34,7 @@ for digits in grid:gmatch("%d+") do
 end
 
 return {
-  values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true,
+  values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true, span = 4,
   source = "WS_TABLE unsigned short ws_iq2_grid[256] = {" .. table.concat(rows) .. "\n};\n",
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" } },
   run = [[
@@ -43,9 +43,9 @@ const auto eight = [&](int i) {
     // The eighth sign makes the count of negative values even. The product puts each sign above its size.
     const unsigned sizes = ws_iq2_grid[rows >> 8 * i & 255], seven = extra >> 7 * i & 127;
     const unsigned signs = seven * 0x00810204u + ((unsigned)ws_popcount(seven) << 30);
-    const unsigned codes = ((sizes | sizes << 14) & 0x33333333u) | (signs & 0x44444444u);
-    return ws_look_up(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}});
+    return ((sizes | sizes << 14) & 0x33333333u) | (signs & 0x44444444u);
 };
-const ws_words<2> a = eight(r % 2 * 2), b = eight(r % 2 * 2 + 1);
-return {{{a.w[0], a.w[1], b.w[0], b.w[1]}}, ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1), 0};]],
+const unsigned codes[2] = {eight(r % 2 * 2), eight(r % 2 * 2 + 1)};
+const float scale = ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1);
+return {ws_look_up_run<false>(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}}), scale, 0};]],
 }

@@ -1,5 +1,5 @@
 return {
-  values = 256, bytes = 136, align = 8, ggml = 23, piece = 64, signed = true, paired = true,
+  values = 256, bytes = 136, align = 8, ggml = 23, piece = 64, signed = true, span = 16,
   loads = { { "head", 8, "0" }, { "q", 32, "8 + 32 * part" } },
   run = [[
 const int a = (head.w[1] >> (8 * part + r / 2 * 4) & 15) | (head.w[0] >> (16 + 4 * part + r / 2 * 2) & 3) << 4;

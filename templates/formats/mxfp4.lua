@@ -1,5 +1,5 @@
 return {
-  values = 32, bytes = 17, align = 1, ggml = 39, piece = 32, offset = true, paired = true,
+  values = 32, bytes = 17, align = 1, ggml = 39, piece = 32, offset = true, span = 16,
   loads = { { "e", 1, "0" }, { "q", 16, "1" } },
   run = [[
 // The table holds 12 + twice the E2M1 values, and the power is 2^(e - 127).

@@ -8,7 +8,7 @@ local function split_tile(gemm, tokens)
   for i, shape in ipairs(shapes) do
     local m, n = shape[1], shape[2]
     if i == #shapes or sizes.ceil_div(tokens, m) * sizes.ceil_div(gemm.gemm.n, n) <= gemm.program.target.units then
-      return { m = m, n = n, run = 2, split = 512 // gemm.program.target.wave }
+      return { m = m, n = n, run = 2, split = gemm.program.target.wave == 32 and 10 or 8 }
     end
   end
 end
@@ -71,7 +71,8 @@ return function(kernel, target, choices)
   end
   if gemm.align then
     local tile = sizes.merged(gemm:tile(32, 32, 128), { unaligned = true })
-    program:variant { name = "unaligned", min_tokens = 1, edges = { 32 }, steps = { gemm:tiled_step("unaligned", tile) } }
+    local steps = { gemm:tiled_step("unaligned", tile) }
+    program:variant { name = "unaligned", min_tokens = 1, edges = { 32 }, steps = steps }
   end
   return program:finish()
 end

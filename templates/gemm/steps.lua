@@ -48,14 +48,15 @@ local function step(self, name, template, tile, entry)
   }
 end
 
--- `tile` is { m, rows, waves, split }: a wave has m tokens by `rows` rows, and up to `split` of the block's
--- waves share k.
+-- `tile` is { m, rows, waves, split, teams }: a wave has m tokens by `rows` rows, up to `split` of the block's waves
+-- share k, and `teams` of them share rows.
 function Gemm:vector_step(name, tile)
   local wave = self.program.target.wave
   local split = math.min(tile.split, tile.waves, sizes.power_below(self.pieces // wave))
   local words = (tile.m * self.needs.tokens + tile.rows * self.needs.weights) * self.values // 4
+  local teams = math.min(tile.teams or 1, tile.waves // split)
   tile = sizes.merged(tile, {
-    split = split, n = tile.waves // split * tile.rows,
+    split = split, teams = teams, m = teams * tile.m, n = tile.waves // split // teams * tile.rows,
     depth = sizes.clamp(48 // words, 1, sizes.ceil_div(self.pieces, split * wave)),
   })
   return step(self, name, "gemm/vector.hip.in", tile, {
@@ -74,7 +75,8 @@ function Gemm:split_step(name, tile)
   local steps = sizes.ceil_div(self.pieces, direct.chunks)
   local split = math.min(tile.split, steps, target.lds_bytes // (4 * sums), sizes.MAX_THREADS // target.wave)
   local words = 4 * (x_fragments * direct.x_parts + w_fragments * direct.w_parts)
-  local budget = math.min(160, math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4)) - 32 - sums // target.wave)
+  local registers = math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4))
+  local budget = math.min(160, registers - 32 - sums // target.wave)
   local run = budget >= 2 * words and steps > 1 and tile.run or 1
   local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words // run * run))
   local depth = sizes.round_up(sizes.ceil_div(steps, split * rounds), run)

@@ -14,7 +14,7 @@ return function(kernel, target)
     if candidates[kind] and (kind == "vector" or not kernel.config.tile) then
       tunables[#tunables + 1] = {
         name = variant.name, candidates = candidates[kind],
-        tokens = { variant.max_tokens or math.max(4096, variant.min_tokens) },
+        tokens = { variant.min_tokens, variant.max_tokens or math.max(4096, 2 * variant.min_tokens) },
       }
     end
   end

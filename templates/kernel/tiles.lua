@@ -14,10 +14,10 @@ function tiles.include_unit(program, unit)
   program:include(unit.template, { unit = unit }, unit.name)
 end
 
--- The most square share for each wave, of about `sums` accumulators a lane.
+-- The most square share for each wave, of about 64 accumulators a lane.
 local function spread(tile, unit, target, needs)
-  local waves_m, waves_n = 1, 1
-  local wanted = tile.waves or sizes.clamp(tile.m * tile.n // (target.wave * 64), 128 // target.wave, 512 // target.wave)
+  local waves_m, waves_n, wave = 1, 1, target.wave
+  local wanted = tile.waves or sizes.clamp(tile.m * tile.n // (wave * 64), 128 // wave, 512 // wave)
   while waves_m * waves_n < wanted do
     local m, n = tile.m // waves_m, tile.n // waves_n
     local halve_m, halve_n = m % (2 * unit.tokens) == 0, n % (2 * needs.n) == 0
@@ -41,75 +41,87 @@ local function check_shape(tile, unit, needs, bytes)
   end
 end
 
--- `needs` has what `n` must be a multiple of, the least `k`, and the bytes per value of the `weights` and the
--- `tokens` in flight. With a `plain_length`, rows of that length need no conversion.
--- Returns the layout, or nil and the limit that the tile breaks.
-function tiles.lay_out(tile, unit, target, needs)
-  local bytes = sizes.bytes[unit.type]
-  local problem = check_shape(tile, unit, needs, bytes)
-  if problem then return nil, problem end
+local function check_lds(bytes, target)
+  if bytes > target.lds_bytes then
+    return ("it needs %d bytes of LDS, above the limit of %d"):format(bytes, target.lds_bytes)
+  end
+end
 
+-- A block's waves share the register files of four SIMDs.
+local function register_limit(target, waves)
+  local file = target.vgprs and target.vgprs.per_simd or 512 * 32 // target.wave
+  return math.min(MAX_REGISTERS, file // sizes.ceil_div(waves, 4) - 32)
+end
+
+local function check_registers(target, waves, sums, others)
+  local threads, limit = waves * target.wave, math.min(register_limit(target, waves), MAX_SUMS + others)
+  if sums + others > limit or threads > sizes.MAX_THREADS then
+    return ("each of %d threads needs about %d registers, above the limit of %d"):format(threads, sums + others, limit)
+  end
+end
+
+-- A tile whose weights and tokens both pass through LDS.
+local function lay_out_staged(tile, unit, target, needs)
+  local bytes = sizes.bytes[unit.type]
   local buffer = (tile.m + tile.n) * tile.k * bytes
   local buffers = tile.buffers or (2 * buffer <= target.lds_bytes and 2 or 1)
-  if buffers * buffer > target.lds_bytes then
-    return nil, ("it needs %d bytes of LDS, above the limit of %d"):format(buffers * buffer, target.lds_bytes)
-  end
+  local problem = check_shape(tile, unit, needs, bytes) or check_lds(buffers * buffer, target)
+  if problem then return nil, problem end
 
   local waves_m, waves_n = spread(tile, unit, target, needs)
-  if tile.waves_m then waves_m, waves_n = tile.waves_m, waves_m * waves_n // tile.waves_m end
-  if waves_n < 1 or tile.m % (waves_m * unit.tokens) ~= 0 or tile.n % (waves_n * needs.n) ~= 0 then
-    return nil, ("it does not divide among %d by %d waves"):format(waves_m, waves_n)
-  end
-  local threads = waves_m * waves_n * target.wave
-  local sums = tile.m * tile.n // threads
-  local chunks = tile.k * bytes // 16
-  local pairs_of_slices = buffers == 2 and chunks // unit.chunks % 2 == 0
-  local copies = target.copies and tile.copies ~= 0 and pairs_of_slices and needs.plain_length and needs.plain_length % tile.k == 0
+  local waves, chunks = waves_m * waves_n, tile.k * bytes // 16
+  local threads = waves * target.wave
+  -- Streaming holds two sets of fragments, which swap after each slice of k.
+  local may_stream = buffers == 2 and chunks // unit.chunks % 2 == 0
+  local copies = may_stream and target.copies and needs.plain_length and needs.plain_length % tile.k == 0
     and tile.m * chunks % threads == 0 and tile.n * chunks % threads == 0
+  local sums = tile.m * tile.n // threads
   local in_flight = copies and 0 or math.ceil((tile.n * needs.weights + tile.m * needs.tokens) * tile.k / 4 / threads)
   local fragments = tile.n // waves_n // 16 * (unit.instruction and (unit.repeated and 8 or 4) or 16)
-  -- A block's waves share the register files of four SIMDs.
-  local file = target.vgprs and target.vgprs.per_simd or 512 * 32 // target.wave
-  local limit = math.min(MAX_REGISTERS, file // sizes.ceil_div(waves_m * waves_n, 4) - 32)
-  if sums > MAX_SUMS or sums + in_flight + fragments > limit or threads > sizes.MAX_THREADS then
-    return nil, ("each of %d threads needs about %d registers, above the limit of %d")
-      :format(threads, sums + in_flight + fragments, math.min(limit, MAX_SUMS + in_flight + fragments))
-  end
-  -- Streaming holds two sets of fragments, which swap after each slice of k.
-  local streams = copies or pairs_of_slices and sums + in_flight + 2 * fragments + 32 <= limit
+  problem = check_registers(target, waves, sums, in_flight + fragments * (copies and 2 or 1))
+  if problem then return nil, problem end
 
   return {
-    m = tile.m, n = tile.n, k = tile.k, block = threads, lds = buffers * buffer, resident = tile.resident,
-    streams = streams, copies = copies, template = "kernel/tile.hip.in",
-    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d, %d>")
-      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, needs.n // 16, buffers, tile.slack or copies and 10 or 2),
+    block = threads, lds = buffers * buffer, template = "kernel/tile.hip.in", copies = copies,
+    streams = copies or may_stream and sums + in_flight + 2 * fragments + 32 <= register_limit(target, waves),
+    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d>")
+      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, needs.n // 16, buffers),
   }
 end
 
--- The same for a direct tile, whose `needs` also has the weights' `piece`: its C type, `values` and `words`.
-function tiles.lay_out_direct(tile, unit, target, needs)
-  local direct, piece = unit.direct, needs.piece
-  local waves = tile.waves or tile.n // 32
-  if tile.n % (waves * needs.n) ~= 0 or tile.k < 16 * direct.chunks or tile.k > 64 * direct.chunks then
-    return nil, ("it does not divide among %d waves"):format(waves)
+-- A tile whose weights stay in registers. Each wave has 32 rows.
+local function lay_out_direct(tile, unit, target, needs)
+  local direct, piece, waves = unit.direct, needs.piece, tile.n // 32
+  local own_values = piece and tile.k // direct.chunks
+  if not piece or not sizes.is_power_of_two(tile.k * tile.n) or waves < 1 or own_values < 16 or own_values > 64 then
+    return nil, "its weights cannot stay in registers"
   end
-  local depth = math.max(tile.depth or 1, tile.k // direct.chunks // piece.values)
-  local chunks = tile.k // 8
+  local depth, chunks = math.max(1, own_values // piece.values), tile.k // 8
   local lds = 2 * tile.m * 16 * (chunks + (direct.tokens == 8 and (chunks - 1) // 8 * 2 or 0) + 1)
-  if lds > target.lds_bytes then
-    return nil, ("it needs %d bytes of LDS, above the limit of %d"):format(lds, target.lds_bytes)
-  end
+  local weights = 2 * direct.w_parts * (depth * piece.words * 3 // 2 + 8)
+  local staged = 4 * sizes.ceil_div(tile.m * chunks, waves * target.wave)
+  local problem = check_lds(lds, target) or check_registers(target, waves, 32 * tile.m // target.wave, weights + staged)
+  if problem then return nil, problem end
+
+  local large = tile.m > 64
   return {
-    m = tile.m, n = tile.n, k = tile.k, block = waves * target.wave, lds = lds, resident = tile.resident,
-    direct = true, template = "kernel/direct.hip.in",
-    type = ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d, %d>"):format(
-      unit.name, piece.type, tile.m, tile.n, tile.k, waves, needs.n // 16, depth, tile.ahead or 8, tile.skip or 16, tile.batch or 2),
+    block = waves * target.wave, lds = lds, template = "kernel/direct.hip.in", direct = true,
+    type = ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d>"):format(unit.name, piece.type,
+      tile.m, tile.n, tile.k, waves, needs.n // 16, depth, large and 32 or 16, large and 2 or 1),
   }
+end
+
+-- Returns the layout, or nil and the limit that the tile breaks. `needs` has what `n` must be a multiple of, the least
+-- `k`, and the bytes per value of the `weights` and the `tokens` in flight. It may have the `plain_length` of rows
+-- that need no conversion, and for a direct tile the weights' `piece`: its C `type`, `values` and `words`.
+function tiles.lay_out(tile, unit, target, needs)
+  local layout, problem = (tile.direct == 1 and lay_out_direct or lay_out_staged)(tile, unit, target, needs)
+  return layout and sizes.merged(layout, { m = tile.m, n = tile.n, k = tile.k, resident = tile.resident }), problem
 end
 
 -- As lay_out, but adds the tile's code to the program, and refuses the spec where the tile does not fit.
 function tiles.require(program, tile, unit, needs)
-  local layout, problem = (tile.direct == 1 and tiles.lay_out_direct or tiles.lay_out)(tile, unit, program.target, needs)
+  local layout, problem = tiles.lay_out(tile, unit, program.target, needs)
   if not layout then
     program.kernel.fail("tile", ("tile { m = %d, n = %d, k = %d } does not fit %s: %s")
       :format(tile.m, tile.n, tile.k, program.target.name, problem))

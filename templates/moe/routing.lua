@@ -25,7 +25,8 @@ function Routing.new(program, choices)
 
   local waves = 256 // target.wave
   local rows = router.experts >= 2 * target.units and 2 or 1
-  local limits = sizes.merged({ few = 32, many = math.max(64, self.gemm:tokens_to_fill(64, 64, 0.5)) }, choices.logit_limits)
+  local many = math.max(64, self.gemm:tokens_to_fill(32, 64, 1))
+  local limits = sizes.merged({ few = 32, many = many }, choices.logit_limits)
   self.limits = { limits.few, limits.many }
   self.products = {
     one = { m = 1, rows = rows, waves = waves, split = waves },
@@ -43,15 +44,16 @@ local function product_step(self, tokens, one, unaligned)
   local size = one and "one" or tokens <= self.limits[1] and "few" or tokens <= self.limits[2] and "many"
   local name = "logits_" .. (size or "tiled")
   if size then return gemm:vector_step(name, sizes.merged(self.products[size], self.choices[name])) end
-  return gemm:tiled_step(name, sizes.merged(gemm:tile(64, 64, 128, 4), self.choices[name]))
+  local tile = gemm:tile(32, 64, 128, 128 // gemm.program.target.wave)
+  return gemm:tiled_step(name, sizes.merged(tile, self.choices[name]))
 end
 
 -- The launches for up to `tokens`. For `one` token or so, the router may come second instead: the experts'
 -- first launch then runs it.
 function Routing:steps(tokens, one, unaligned)
   local router, steps = self.config.router, { product_step(self, tokens, one, unaligned) }
-  if one and router.select == "top_k" and self.config.apply_weights == "output" and router.experts <= MOST_FUSED_EXPERTS
-    and self.router.row_lds <= 4096 then
+  if one and router.select == "top_k" and self.config.apply_weights == "output"
+    and router.experts <= MOST_FUSED_EXPERTS and self.router.row_lds <= 4096 then
     return steps, self.router
   end
   steps[2] = tokens <= self.limits[1] and self.router:few_step() or self.router:batch_step()
