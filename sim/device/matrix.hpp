@@ -16,8 +16,8 @@ template <int N> static inline bool ws_sim_same_bits(ws_sim_floats<N> a, ws_sim_
 template <int Rows, int N>
 static inline ws_sim_floats<Rows> ws_sim_product(ws_sim_floats<N> a, ws_sim_floats<N> b, const char *what)
 {
-    constexpr int wave = 256 / Rows, groups = N == 16 ? 1 : wave / 16;
-    constexpr bool gfx11 = groups == 1;
+    constexpr bool gfx11 = Rows == 8 && N == 16;
+    constexpr int wave = 256 / Rows, groups = gfx11 ? 1 : wave / 16;
     struct operands {
         ws_sim_floats<N> a[wave], b[wave];
         ws_sim_floats<Rows> columns[wave / 16 * N][wave / 16]; // of A, by k and by the group that needs them
@@ -57,6 +57,17 @@ template <int N> static inline ws_sim_floats<N> ws_sim_operand(ws_sim_vector<_Fl
 template <int N> static inline ws_sim_floats<N> ws_sim_operand(ws_sim_vector<short, N> bf16)
 {
     return __builtin_bit_cast(ws_sim_floats<N>, __builtin_convertvector(bf16, ws_sim_ints<N>) << 16);
+}
+
+template <int N> static inline ws_sim_floats<N> ws_sim_operand(ws_sim_vector<__bf16, N> bf16)
+{
+    return ws_sim_operand<N>(__builtin_bit_cast(ws_sim_vector<short, N>, bf16));
+}
+
+WS_SIM_OPERATION ws_sim_floats<4> __builtin_amdgcn_mfma_f32_16x16x4f32(float a, float b, ws_sim_floats<4> c,
+                                                                       int, int, int)
+{
+    return c + ws_sim_product<4, 2>(ws_sim_floats<2>{a, 0}, ws_sim_floats<2>{b, 0}, "an f32 matrix product");
 }
 
 template <class Element, int N, int Rows>
@@ -101,6 +112,9 @@ static inline ws_sim_ints<4> ws_sim_matrix_i8(Packed a, Packed b, ws_sim_ints<4>
 #define __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8 ws_sim_matrix_fp8<long, 4>
 #define __builtin_amdgcn_mfma_i32_16x16x16i8 ws_sim_matrix_i8<int>
 #define __builtin_amdgcn_mfma_i32_16x16x32_i8 ws_sim_matrix_i8<long>
+#define __builtin_amdgcn_mfma_f32_16x16x32_f16 ws_sim_matrix_16<_Float16, 8, 4>
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf16 ws_sim_matrix_16<__bf16, 8, 4>
+#define __builtin_amdgcn_mfma_i32_16x16x64_i8 ws_sim_matrix_i8<ws_sim_ints<4>>
 
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32 ws_sim_matrix_16<_Float16, 16, 8>
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32 ws_sim_matrix_16<short, 16, 8>

@@ -9,9 +9,10 @@
 -- unaligned  whether a wide load may have any address
 local KiB = 1024
 
+-- The vectoriser pairs f32 operations at the price of moves, which outnumber what it saves.
 local amd_flags = {
   "-O3", "-std=c++17", "-mcode-object-version=5", "-fuse-cuid=none", "-ffp-contract=off",
-  "-Werror=float-conversion",
+  "-fno-slp-vectorize", "-Werror=float-conversion",
 }
 local nvidia_flags = { "-std=c++17", "--fmad=false" }
 
@@ -53,7 +54,7 @@ return {
     chips = { { name = "gfx942" } },
   },
   amd {
-    family = "cdna4", wave = 64, vgprs = cdna_file, units = 256, dot4 = "sdot4", matrix = "cdna3", fp8 = "fp8",
+    family = "cdna4", wave = 64, vgprs = cdna_file, units = 256, dot4 = "sdot4", matrix = "cdna4", fp8 = "fp8",
     lds_bytes = 160 * KiB, copies = true,
     chips = { { name = "gfx950" } },
   },

@@ -16,7 +16,7 @@ class Instruction(NamedTuple):
     element: str
     operand: str
     k: int
-    table: str
+    table: str | None = None
 
 
 CDNA1 = [
@@ -30,6 +30,11 @@ CDNA3 = [
     (*CDNA2[1], "cdna3-v_mfma_f32_16x16x16_bf16"),
     ("mfma_f32_16x16x32_fp8_fp8", "fp8", "long", 32, "cdna3-v_mfma_f32_16x16x32_fp8_fp8"),
     ("mfma_i32_16x16x32_i8", "i8", "long", 32, "cdna3-v_mfma_i32_16x16x32_i8"),
+]
+CDNA4 = [
+    ("mfma_f32_16x16x32_f16", "f16", "V(_Float16, 8)", 32),
+    ("mfma_f32_16x16x32_bf16", "bf16", "V(__bf16, 8)", 32),
+    ("mfma_i32_16x16x64_i8", "i8", "V(int, 4)", 64),
 ]
 RDNA3 = [
     ("wmma_f32_16x16x16_f16", "f16", "V(_Float16, 16)"),
@@ -46,10 +51,15 @@ INSTRUCTIONS = [
     *(Instruction("gfx908", *row, f"cdna1-v_{row[0]}") for row in CDNA1),
     *(Instruction("gfx90a", *row, f"cdna2-v_{row[0]}") for row in CDNA2),
     *(Instruction(chip, *row) for chip in ("gfx942", "gfx950") for row in CDNA3),
+    *(Instruction("gfx950", *row) for row in CDNA4),
+    Instruction("gfx942", "mfma_f32_16x16x4f32", "f32", "float", 4),
     *(Instruction("gfx1100", f"{name}_w32", *row, 16, f"rdna3-v_{name}") for name, *row in RDNA3),
     *(Instruction("gfx1201", f"{name}_w32_gfx12", *row, 16, f"rdna4-v_{name}") for name, *row in RDNA4),
 ]
-each_instruction = pytest.mark.parametrize("op", INSTRUCTIONS, ids=lambda op: f"{op.chip}-{op.builtin}")
+
+
+def each_of(instructions):
+    return pytest.mark.parametrize("op", instructions, ids=lambda op: f"{op.chip}-{op.builtin}")
 
 
 def kernel_text(op):
@@ -79,6 +89,7 @@ def random_operand(op, shape, rng):
     values = rng.integers(-128, 128, shape)
     bits = {
         "i8": values.astype(np.int8).view(np.uint8),
+        "f32": values.astype(np.float32).view(np.uint32),
         "f16": values.astype(np.float16).view(np.uint16),
         "bf16": (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16),
     }
@@ -125,7 +136,7 @@ def check_product(sim, op, layout, a_signed=True):
     np.testing.assert_array_equal(registers[2], ((a if a_signed else a % 256) @ b + c)[layout["D"]])
 
 
-@each_instruction
+@each_of(INSTRUCTIONS)
 def test_gives_the_plain_product(build_dir, op):
     sim = simulator(build_dir, op.chip)
     check_product(sim, op, layout_by_formula(op, sim.wave))
@@ -133,7 +144,7 @@ def test_gives_the_plain_product(build_dir, op):
         check_product(sim, op, layout_by_formula(op, sim.wave), a_signed=False)
 
 
-@each_instruction
+@each_of([op for op in INSTRUCTIONS if op.table])
 def test_layout_is_that_of_amds_table(build_dir, shared, op):
     sim = simulator(build_dir, op.chip)
     check_product(sim, op, layout_by_table(shared / "matrix-layouts" / f"{op.table}.csv", sim.wave))

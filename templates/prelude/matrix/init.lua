@@ -6,16 +6,24 @@
 local mfma_f16 = { "mfma_f32_16x16x16f16", "ws_vector<_Float16, 4>", 2 }
 local mfma_bf16 = { "mfma_f32_16x16x16bf16_1k", "ws_vector<short, 4>", 2 }
 local mfma_i8 = { "mfma_i32_16x16x16i8", "int", 1 }
+local mfma_f32 = { "mfma_f32_16x16x4f32", "float", 1 }
+local mfma_fp8 = { "mfma_f32_16x16x32_fp8_fp8", "ws_i64", 2 }
 
 local families = {
   cdna1 = {
-    layout = "mfma", chunks = 4,
+    layout = "mfma", chunks = 4, f32 = mfma_f32,
     f16 = mfma_f16, bf16 = { "mfma_f32_16x16x8bf16", "ws_vector<short, 2>", 1 }, i8 = mfma_i8,
   },
-  cdna2 = { layout = "mfma", chunks = 4, f16 = mfma_f16, bf16 = mfma_bf16, i8 = mfma_i8 },
+  cdna2 = { layout = "mfma", chunks = 4, f32 = mfma_f32, f16 = mfma_f16, bf16 = mfma_bf16, i8 = mfma_i8 },
   cdna3 = {
-    layout = "mfma", chunks = 4, f16 = mfma_f16, bf16 = mfma_bf16,
-    i8 = { "mfma_i32_16x16x32_i8", "ws_i64", 2 }, fp8 = { "mfma_f32_16x16x32_fp8_fp8", "ws_i64", 2 },
+    layout = "mfma", chunks = 4, f32 = mfma_f32, f16 = mfma_f16, bf16 = mfma_bf16,
+    i8 = { "mfma_i32_16x16x32_i8", "ws_i64", 2 }, fp8 = mfma_fp8,
+  },
+  cdna4 = {
+    layout = "mfma", chunks = 4, f32 = mfma_f32, fp8 = mfma_fp8,
+    f16 = { "mfma_f32_16x16x32_f16", "ws_vector<_Float16, 8>", 4 },
+    bf16 = { "mfma_f32_16x16x32_bf16", "ws_vector<__bf16, 8>", 4 },
+    i8 = { "mfma_i32_16x16x64_i8", "ws_vector<int, 4>", 4 },
   },
   rdna3 = {
     layout = "wmma", chunks = 2, repeated = true,
