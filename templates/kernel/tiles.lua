@@ -71,8 +71,8 @@ local function lay_out_staged(tile, unit, target, needs)
   local waves_m, waves_n = spread(tile, unit, target, needs)
   local waves, chunks = waves_m * waves_n, tile.k * bytes // 16
   local threads = waves * target.wave
-  -- Streaming holds two sets of fragments, which swap after each slice of k.
-  local may_stream = buffers == 2 and chunks // unit.chunks % 2 == 0
+  -- Streaming holds two sets of fragments, and does a step's other work between two of its products.
+  local may_stream = buffers == 2 and chunks // unit.chunks * (tile.m // waves_m // unit.tokens) >= 2
   local copies = may_stream and target.copies and needs.plain_length and needs.plain_length % tile.k == 0
     and tile.m * chunks % threads == 0 and tile.n * chunks % threads == 0
   local sums = tile.m * tile.n // threads
