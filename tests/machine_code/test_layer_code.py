@@ -1,0 +1,112 @@
+"""The machine code of `experts` and `moe`, at the sizes of real models."""
+
+from pathlib import Path
+
+import pytest
+from code_objects import FAMILIES, FLAGSHIPS, LOAD, MATRIX, NARROW_LDS, VECTOR, WIDE_LOAD, read_bundle
+
+SPECS = sorted((Path(__file__).parents[2] / "specs").glob("*.lua"))
+# gfx1102 has RDNA3's small register file.
+CHIPS = [*FAMILIES, "gfx1102"]
+# CI builds each format for one chip, and gives gfx11, whose operands are the largest, the widest pieces.
+FORMATS = {
+    "f32": "gfx1100",
+    "f16": "gfx906",
+    "bf16": "gfx1201",
+    "fp8_block": "gfx942",
+    "q8_0": "gfx1030",
+    "q4_0": "gfx908",
+    "q4_1": "gfx90a",
+    "q5_0": "gfx950",
+    "q5_1": "gfx1201",
+    "q2_k": "gfx1100",
+    "q3_k": "gfx1102",
+    "q4_k": "gfx908",
+    "q5_k": "gfx1201",
+    "q6_k": "gfx1100",
+    "iq4_nl": "gfx90a",
+    "iq4_xs": "gfx942",
+    "iq2_xxs": "gfx950",
+    "mxfp4": "gfx906",
+}
+
+
+@pytest.fixture(scope="module")
+def bundle(wavesmith, root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    wavesmith("build", root / "specs/qwen3-30b-q4_k.lua", "-o", folder, "--target", ",".join(FLAGSHIPS))
+    return folder / "qwen3-30b-q4_k.wsb"
+
+
+@pytest.fixture(scope="module", params=FLAGSHIPS)
+def q4_k(wavesmith, bundle, request):
+    return read_bundle(wavesmith, bundle)["layer", request.param]
+
+
+def products(layer, tokens, pattern):
+    """The two launches that read the experts' weights."""
+    found = [symbol for symbol in layer.launches(tokens) if layer.code(symbol).count(pattern)]
+    assert len(found) == 2
+    return found
+
+
+def test_a_models_bundle_for_four_targets_is_under_5_mb(wavesmith, bundle):
+    assert len(read_bundle(wavesmith, bundle)) == 4
+    assert bundle.stat().st_size < 5_000_000
+
+
+def test_a_model_stays_in_registers(q4_k):
+    q4_k.assert_sound()
+
+
+@pytest.mark.parametrize("tokens", [1, 4])
+def test_decode_is_straight_code_on_wide_loads_with_waves_to_spare(q4_k, tokens):
+    for symbol in products(q4_k, tokens, "v_dot4"):
+        code = q4_k.code(symbol)
+        # A piece of 64 weights is three loads and 16 products.
+        assert code.count(WIDE_LOAD) >= code.count("v_dot4") // 16 * 3
+        assert q4_k.entries[symbol]["occupancy"] * q4_k.wave >= 320
+        work = code.densest("v_dot4")
+        assert work.count("v_dot4") >= 16
+        assert work.count(VECTOR) < 2 * 4 * work.count("v_dot4")  # two a weight
+
+
+@pytest.mark.parametrize("tokens", [128, 512, 4096])
+def test_prefill_spends_under_four_instructions_on_a_weight(q4_k, tokens):
+    product = MATRIX + r"\w+bf16"
+    for symbol in products(q4_k, tokens, product):
+        loop = q4_k.code(symbol).loop_with(product)
+        weights = 2 * loop.count("v_perm_b32")  # which packs two
+        assert loop.count(VECTOR) < 4 * weights
+        assert loop.count(LOAD) == loop.count(WIDE_LOAD) > 0
+        assert not loop.matching(NARROW_LDS)
+
+
+@pytest.mark.parametrize(
+    ("weights", "target"),
+    [
+        pytest.param(weights, target, marks=[] if target == chosen else pytest.mark.full)
+        for weights, chosen in FORMATS.items()
+        for target in CHIPS
+    ],
+)
+def test_every_format_stays_in_registers(compiled, weights, target):
+    spec = f"""experts "op" {{
+      experts = 256, k = 6, hidden = 4096, intermediate = 2048, activation = "swiglu",
+      formats = {{ gate = "{weights}", up = "{weights}", down = "{weights}" }},
+    }}"""
+    compiled(spec, target)["op"].assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("spec", "target"),
+    [
+        pytest.param(spec, target, id=f"{spec.stem}-{target}", marks=[] if in_ci else pytest.mark.full)
+        for spec in SPECS
+        for target in CHIPS
+        for in_ci in [(spec.stem, target) in {("deepseek-v4-flash", "gfx1100"), ("gpt-oss-20b", "gfx1201")}]
+    ],
+)
+def test_the_shipped_specs_stay_in_registers(compiled, spec, target):
+    for kernel in compiled(spec, target).values():
+        kernel.assert_sound()
