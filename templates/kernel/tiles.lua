@@ -5,6 +5,7 @@ local tiles = {}
 
 local MAX_SUMS = 128 -- accumulators that leave a lane room for its operands
 local MAX_REGISTERS = 224 -- of the 256 that a lane can address; the rest hold addresses
+local MAX_UNROLLED = 512 -- a lane's products in one step
 
 -- Adds a matrix unit to the program.
 function tiles.include_unit(program, unit)
@@ -80,6 +81,8 @@ local function lay_out_staged(tile, unit, target, needs)
   local fragments = tile.n // waves_n // 16 * (unit.instruction and (unit.repeated and 8 or 4) or 16)
   problem = check_registers(target, waves, sums, in_flight + fragments * (copies and 2 or 1))
   if problem then return nil, problem end
+  -- Streaming unrolls a step, and without a matrix instruction a long one overruns AMD's registers.
+  if not unit.instruction and target.vendor ~= "nvidia" and sums * tile.k > MAX_UNROLLED then may_stream = false end
 
   return {
     block = threads, lds = buffers * buffer, template = "kernel/tile.hip.in", copies = copies,
