@@ -23,8 +23,9 @@ template <class To, int LENGTH, int ALIGN> struct ws_fp8_block : ws_plain<ws_fp8
         constexpr int COUNT = 16 / To::BYTES;
         float v[COUNT];
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) v[i] = held.scale * ws_fp8::get(held.codes.w[(c * COUNT + i) / 4], i % 4);
-        return ws_pack<To, COUNT>(v);
+        for (int i = 0; i < COUNT; i++)
+            v[i] = ws_weight<To>::times(held.scale, ws_fp8::get(held.codes.w[(c * COUNT + i) / 4], i % 4));
+        return ws_pack<ws_weight<To>, COUNT>(v);
     }
 };
 ]],
