@@ -41,13 +41,13 @@ local function tuned_plan(spec, kernel, target, options)
   return result
 end
 
--- Returns the plan, and the kernel that it is for. A spec's tile is meant for its own targets, so a portable
--- source that it does not fit chooses another.
+-- Returns the plan, and the kernel that it is for. A spec's tile and forced choices are meant for the named
+-- targets, so a portable source that they do not fit chooses others.
 local function make_plan(spec, kernel, wanted, options)
   if wanted.implied then
     local fits, result = pcall(tuned_plan, spec, kernel, wanted.target, options)
     if fits then return result, kernel end
-    if errors.is_refusal(result) then kernel = without_tiles(kernel) end
+    if errors.is_refusal(result) then kernel, options = without_tiles(kernel), {} end
   end
   return tuned_plan(spec, kernel, wanted.target, options), kernel
 end

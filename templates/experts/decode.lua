@@ -5,6 +5,7 @@ local sizes = require "kernel.sizes"
 
 local decode = {}
 
+local MOST_PREFETCH_BYTES = 8 << 20
 local MOST_NEAR_BYTES = 32768 -- of intermediate values that a block of `down` copies to LDS
 
 -- The size of a ws_input.
@@ -50,8 +51,9 @@ local function dot(matrix, lanes, wave_rows, choice)
   local own_rows, steps = wave_rows * lanes // wave, sizes.ceil_div(pieces_of(matrix), lanes)
   local rows = math.min(own_rows, choice.rows)
   local words = rows * matrix:piece_words("f32")
-  local most = words > 24 and 1 or math.max(2, (matrix.quantised and 24 or 32) // words)
-  local depth = math.min(steps, choice.depth or most)
+  local most = matrix.quantised and (matrix.format.piece > 32 and 2 // rows or sizes.clamp(24 // words, 2, 4))
+    or math.max(2, 32 // words)
+  local depth = math.min(steps, choice.depth or math.max(most, 1))
   while sizes.round_up(steps, depth) > 1.1 * steps do depth = depth - 1 end
   return ("ws_dot_rows<%s, %d, %d, %d, %d, %d>")
     :format(matrix:piece_type("f32"), matrix.length, lanes, rows, own_rows // rows, depth)
@@ -60,17 +62,45 @@ end
 -- By default one token's `all_rows` rows are shared out so that the chip holds all their waves at once.
 local function with_defaults(choice, matrix, all_rows)
   local target = matrix.program.target
-  local lanes = math.min(choice.lanes or lanes_for(matrix, matrix.quantised and 8 or 16), target.wave)
   local even_share = sizes.power_above(sizes.ceil_div(all_rows * target.wave, 1024 * target.units))
-  local wave_rows = math.max(choice.wave_rows or sizes.clamp(even_share, 4, 8), target.wave // lanes)
-  choice = sizes.merged({ rows = 2, waves = 256 // target.wave }, choice, { lanes = lanes, wave_rows = wave_rows })
-  local light = math.min(choice.rows, wave_rows * lanes // target.wave) * matrix:piece_words("f32") <= 12
-  choice.registers = choice.registers or light and 64 or 80
+  local wave_rows = choice.wave_rows or sizes.clamp(even_share, 4, 8)
+  local long = not matrix.quantised or wave_rows >= 8 and pieces_of(matrix) % 16 == 0
+  local lanes = math.min(choice.lanes or lanes_for(matrix, long and 16 or 8), target.wave)
+  wave_rows = math.max(wave_rows, target.wave // lanes)
+  choice = sizes.merged({ rows = 2, waves = 256 // target.wave }, choice, { lanes = lanes })
+  local one_row = math.min(choice.rows, wave_rows * lanes // target.wave) == 1
+  choice.registers = choice.registers or one_row and matrix:piece_words("f32") <= 12 and 64 or 80
   return choice, wave_rows
 end
 
 -- The blocks that a multiprocessor should hold, so that each lane takes no more than its `registers`.
 local function resident(choice, block) return math.max(1, 65536 // (choice.registers * block)) end
+
+-- The tables that a block copies to LDS for these matrices, each { name, source, bytes }.
+local function tables_of(matrices)
+  local copies, seen = {}, {}
+  for _, matrix in ipairs(matrices) do
+    local format = matrix.format
+    if format.table and not seen[format] then
+      local name = format.name .. "_table"
+      copies[#copies + 1], seen[format] = { name = name, source = "ws_" .. name, bytes = 4 * #format.table }, true
+    end
+  end
+  return copies
+end
+
+local function bytes_of(copies)
+  local bytes = 0
+  for _, copy in ipairs(copies) do bytes = bytes + copy.bytes end
+  return bytes
+end
+
+-- Prefetching `down` pays only where all of one token's can arrive before its launch does.
+local function may_prefetch(layer)
+  local config = layer.config
+  local limit = math.min(MOST_PREFETCH_BYTES, (layer.program.target.cache_bytes or 0) // 4)
+  return config.k * config.hidden * layer.routed.down:row_bytes() <= limit
+end
 
 local function up_step(layer, name, choice, arrays, route)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
@@ -84,12 +114,13 @@ local function up_step(layer, name, choice, arrays, route)
   wave_rows = math.max(wave_rows, halves * features * wave // 512)
   local block = halves * features // wave_rows * wave
 
-  local parameters, dots = { program:tensor("x") }, {}
+  local parameters, dots, matrices = { program:tensor("x") }, {}, {}
   local slot_parameters, slots = layer:slots(route ~= nil)
   parameters[#parameters + 1] = slot_parameters
   for _, mlp in ipairs(layer.mlps) do
     for _, matrix in ipairs(mlp.first) do
       matrix:add_parameters(parameters)
+      matrices[#matrices + 1] = matrix
       local lanes = matrix.format == up.format and choice.lanes or lanes_for(matrix, choice.lanes)
       dots[matrix.name] = dot(matrix, lanes, wave_rows, choice)
     end
@@ -104,18 +135,23 @@ local function up_step(layer, name, choice, arrays, route)
     parameters[#parameters + 1] = program:tensor("bias")
   end
 
-  local forms, form_bytes = input_forms(layer)
+  local routed_blocks = sizes.ceil_div(config.intermediate, features)
+  local prefetch = choice.prefetch == 1 and block > wave and may_prefetch(layer)
+  if prefetch then layer.routed.down:add_parameters(parameters) end
+
+  local copies, forms, form_bytes = tables_of(matrices), input_forms(layer)
   local extra = (layer.shared and sizes.ceil_div(layer.shared.intermediate, features) or 0)
     + ((route or layer.mixes) and 1 or 0)
-  local slot_blocks = sizes.ceil_div(config.intermediate, features) + sizes.ceil_div(extra, config.k)
+  local slot_blocks = routed_blocks + sizes.ceil_div(extra, config.k)
   return program:step {
     name = name, template = "experts/decode_up.hip.in", parameters = parameters,
     block = block, resident = resident(choice, block),
-    lds = (route and route.row_lds or 0) + 8 * features + form_bytes,
+    lds = (route and route.row_lds or 0) + 8 * features + bytes_of(copies) + form_bytes,
     grid = { { per_token = config.k }, slot_blocks },
     env = {
       layer = layer, router = route and route.config, forms = forms, dots = dots, slots = slots,
-      h_bytes = arrays.h_bytes, tile = { features = features, wave_rows = wave_rows },
+      h_bytes = arrays.h_bytes, copies = copies, prefetch = prefetch,
+      tile = { features = features, wave_rows = wave_rows },
     },
   }
 end
@@ -126,8 +162,7 @@ local function down_step(layer, name, choice, arrays)
   local columns
   choice, columns = with_defaults(choice, down, config.k * config.hidden)
   local most_waves = 512 // wave
-  local h_bytes = arrays.h_bytes.routed * config.k + (arrays.h_bytes.shared or 0)
-  local tile = { columns = columns, near = choice.near ~= 0 and h_bytes <= MOST_NEAR_BYTES }
+  local tile = { columns = columns }
   local dots, waves = { [down.name] = dot(down, choice.lanes, columns, choice) }, 0
   if shared then
     local shares = sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
@@ -137,6 +172,14 @@ local function down_step(layer, name, choice, arrays)
   end
   tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - waves))
   local block = (tile.routed_waves + waves) * wave
+
+  local copies, inputs = tables_of { down, shared and shared.down }, {}
+  for i, mlp in ipairs(layer.mlps) do
+    local bytes = arrays.h_bytes[mlp.name] * (mlp.routed and config.k or 1)
+    inputs[i] = { name = mlp.name .. "_inputs", source = mlp.name .. "_h", bytes = bytes }
+  end
+  tile.near = bytes_of(inputs) <= math.min(MOST_NEAR_BYTES, 160 * block)
+  if tile.near then table.move(inputs, 1, #inputs, #copies + 1, copies) end
 
   local slot_parameters, slots = layer:slots()
   local parameters = { slot_parameters, program:tensor("y", nil, true), Program.scalar("float", "beta") }
@@ -148,9 +191,9 @@ local function down_step(layer, name, choice, arrays)
   return program:step {
     name = name, template = "experts/decode_down.hip.in", parameters = parameters,
     block = block, resident = resident(choice, block),
-    lds = (tile.near and h_bytes or 0) + 4 * columns * (config.k + (shared and 1 or 0)),
+    lds = bytes_of(copies) + sizes.round_up(4 * columns * (config.k + (shared and 1 or 0)), 16),
     grid = { { per_token = 1 }, sizes.ceil_div(config.hidden, columns) },
-    env = { layer = layer, tile = tile, dots = dots, slots = slots, h_bytes = arrays.h_bytes },
+    env = { layer = layer, tile = tile, dots = dots, slots = slots, h_bytes = arrays.h_bytes, copies = copies },
   }
 end
 

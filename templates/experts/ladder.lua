@@ -5,6 +5,7 @@ local prefill = require "experts.prefill"
 local sizes = require "kernel.sizes"
 
 local MAX_PAIRS = 2 ^ 31 - 2 ^ 16 -- they are counted in 32 bits
+local DECODE_DEFAULTS = { one_up = { prefetch = 1 }, decode_down = { wave_rows = 8 } }
 
 -- Each rung is { name, up_to, m }, with no token tile `m` for decode. They go by the mean tokens per expert.
 local function rungs_of(layer, choices)
@@ -37,7 +38,7 @@ local function add_variant(layer, choices, routing, rung, variant)
   else
     local function launch(stage)
       local name = rung.name .. "_" .. stage
-      return { name = name, choice = choices[name] or {} }
+      return { name = name, choice = sizes.merged(DECODE_DEFAULTS[name], choices[name]) }
     end
     steps = decode.steps(layer, scratch, launch("up"), launch("down"), route)
   end

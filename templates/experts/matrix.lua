@@ -66,6 +66,11 @@ function Matrix:piece_type(to, unaligned, long)
   return ("ws_plain<ws_%s, ws_%s, %d, %d, %d>"):format(name, to, self:piece_values(to, long), self.length, align)
 end
 
+function Matrix:row_bytes() return self.length // self.format.values * self.format.bytes end
+
+-- C text for its format's table in a decode kernel's LDS.
+function Matrix:near_table() return self.format.table and ("lds.%s_table"):format(self.format.name) or "nullptr" end
+
 local function of_expert(self, name)
   return self.routed and ("%s + expert * %s_expert_stride"):format(name, name) or name
 end

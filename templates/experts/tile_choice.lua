@@ -21,7 +21,7 @@ local function needs_of(matrices, unit, unaligned)
 end
 
 -- The tiles that suit `m` tokens, best first. In a staged one, every thread should have a piece to decode.
-local function candidates(unit, needs, m)
+local function candidates(target, unit, needs, m)
   local list = {}
   if needs.piece then
     local short, long = 16 * unit.direct.chunks, 32 * unit.direct.chunks
@@ -30,6 +30,10 @@ local function candidates(unit, needs, m)
       list[1] = { n = n, k = long, direct = 1, resident = m <= 16 and needs.piece.words <= 12 and 3 or nil }
     end
     list[#list + 1] = { n = n, k = short, direct = 1 }
+  end
+  -- A small register file overlaps two small blocks better than it runs one large one.
+  if unit.instruction and target.wave == 32 and target.vgprs.per_simd <= 512 then
+    list[#list + 1] = { n = 128, k = math.max(needs.k, 64), waves = 4, buffers = 1, resident = 2 }
   end
   for _, n in ipairs { 128, 64, 32 } do
     local waves = math.min(n // needs.n, 4) * (m > 64 and 2 or 1)
@@ -43,7 +47,7 @@ return function(program, matrices, m, rung, choice)
   local unit = matrix_unit(program.target, "bf16")
   local needs, tile = needs_of(matrices, unit, rung.unaligned), nil
   if rung.tile or choice and choice.direct == 0 then needs.piece = nil end
-  for _, candidate in ipairs(candidates(unit, needs, m)) do
+  for _, candidate in ipairs(candidates(program.target, unit, needs, m)) do
     tile = sizes.merged(candidate, { m = m })
     if tiles.lay_out(tile, unit, program.target, needs) then break end
   end

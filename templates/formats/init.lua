@@ -11,6 +11,7 @@
 -- loads     a piece's bytes, each { name, size, offset in the block }
 -- run       HIP text that returns the piece's run `r` from those (see runs.hip.in)
 -- signed, offset   whether its bytes are signed, and its runs have offsets
+-- table     words that `run` indexes, if any; decode keeps them in LDS
 -- woven     whether two neighbouring pieces take runs in turn
 -- span      for a look-up, the distance between the values of a byte's two nibbles (see ws_run_order)
 local formats = {

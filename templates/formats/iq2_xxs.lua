@@ -24,26 +24,23 @@ local grid = [[
 00021012 11012012 00000112 20200112 01010112 10111112 10020212 00201212 20000022 00110022 11020022 12001022
 00002022 02100122 00110222 01001222]]
 
--- A row takes 16 bits, so that the table lies in few cache lines. Spread over a word, value i is in the low (i < 4) or
--- the high nibble of byte i % 4.
-local rows = {}
+-- A word for each row. Value i is in the low (i < 4) or the high nibble of byte i % 4.
+local words = {}
 for digits in grid:gmatch("%d+") do
-  local packed = 0
-  for i = 0, 7 do packed = packed | tonumber(digits:sub(i + 1, i + 1)) << i % 2 * 8 + i // 4 * 4 + i // 2 % 2 * 2 end
-  rows[#rows + 1] = ("%s0x%04x,"):format(#rows % 12 == 0 and "\n    " or " ", packed)
+  local word = 0
+  for i = 0, 7 do word = word | tonumber(digits:sub(i + 1, i + 1)) << i % 4 * 8 + i // 4 * 4 end
+  words[#words + 1] = word
 end
 
 return {
-  values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true, span = 4,
-  source = "WS_TABLE unsigned short ws_iq2_grid[256] = {" .. table.concat(rows) .. "\n};\n",
+  values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true, span = 4, table = words,
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" } },
   run = [[
 const unsigned rows = q.w[r / 2 * 2], extra = q.w[r / 2 * 2 + 1];
 const auto eight = [&](int i) {
     // The eighth sign makes the count of negative values even. The product puts each sign above its size.
-    const unsigned sizes = ws_iq2_grid[rows >> 8 * i & 255], seven = extra >> 7 * i & 127;
-    const unsigned signs = seven * 0x00810204u + ((unsigned)ws_popcount(seven) << 30);
-    return ((sizes | sizes << 14) & 0x33333333u) | (signs & 0x44444444u);
+    const unsigned seven = extra >> 7 * i & 127, signs = seven * 0x00810204u + ((unsigned)ws_popcount(seven) << 30);
+    return table[ws_permute(rows, 0, 0x04040400u + i)] | (signs & 0x44444444u);
 };
 const unsigned codes[2] = {eight(r % 2 * 2), eight(r % 2 * 2 + 1)};
 const float scale = ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1);

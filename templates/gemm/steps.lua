@@ -33,11 +33,15 @@ local function step(self, name, template, tile, entry)
     local align = self.align and not tile.unaligned and 16 or sizes.bytes[operand.type]
     return ("ws_plain<ws_%s, ws_%s, %d, WS_GEMM_K, %d>"):format(operand.type, type, self.values, align)
   end
+  -- Neighbouring blocks share their loads best, so with few tokens they should differ in those.
+  local columns = sizes.ceil_div(gemm.n, tile.n)
+  local tokens_first = tile.tokens_first == 1 and columns <= sizes.MAX_GRID_Y
   return program:step {
     name = name, template = template, block = entry.block, lds = entry.lds, resident = entry.resident,
-    grid = { sizes.tiles(tile.m, sizes.ceil_div(gemm.n, tile.n)) },
+    grid = tokens_first and { sizes.tiles(tile.m), columns } or { sizes.tiles(tile.m, columns) },
     env = {
       tile = tile, unit = self.unit, type = type, x_piece = piece(gemm.x), w_piece = piece(gemm.w),
+      origin = render("gemm/origin.hip.in", { tile = tile, columns = columns, tokens_first = tokens_first }),
       extra = gemm.bias and "bias" or gemm.beta and "beta" or "0.0f",
     },
     parameters = {
@@ -48,15 +52,14 @@ local function step(self, name, template, tile, entry)
   }
 end
 
--- `tile` is { m, rows, waves, split, teams }: a wave has m tokens by `rows` rows, up to `split` of the block's waves
--- share k, and `teams` of them share rows.
+-- `tile` is { m, rows, waves, split }: a wave has m tokens by `rows` rows, and up to `split` of the block's
+-- waves share k.
 function Gemm:vector_step(name, tile)
   local wave = self.program.target.wave
   local split = math.min(tile.split, tile.waves, sizes.power_below(self.pieces // wave))
   local words = (tile.m * self.needs.tokens + tile.rows * self.needs.weights) * self.values // 4
-  local teams = math.min(tile.teams or 1, tile.waves // split)
   tile = sizes.merged(tile, {
-    split = split, teams = teams, m = teams * tile.m, n = tile.waves // split // teams * tile.rows,
+    split = split, n = tile.waves // split * tile.rows,
     depth = sizes.clamp(48 // words, 1, sizes.ceil_div(self.pieces, split * wave)),
   })
   return step(self, name, "gemm/vector.hip.in", tile, {
@@ -77,7 +80,7 @@ function Gemm:split_step(name, tile)
   local words = 4 * (x_fragments * direct.x_parts + w_fragments * direct.w_parts)
   local registers = math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4))
   local budget = math.min(160, registers - 32 - sums // target.wave)
-  local run = budget >= 2 * words and steps > 1 and tile.run or 1
+  local run = budget >= 2 * words and steps > 1 and 2 or 1
   local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words // run * run))
   local depth = sizes.round_up(sizes.ceil_div(steps, split * rounds), run)
   tile = sizes.merged(tile, { run = run, depth = depth, split = math.min(split, sizes.ceil_div(steps, depth)) })
@@ -86,20 +89,40 @@ function Gemm:split_step(name, tile)
   })
 end
 
--- `tile` is { m, n, k }, and may have what kernel/tiles.lua reads.
-function Gemm:tiled_step(name, tile)
+local function needs_of(self, tile)
   local gemm = self.gemm
   local plain = gemm.x.type == self.unit.type and gemm.w.type == self.unit.type and not tile.unaligned
-  local needs = sizes.merged(self.needs, { plain_length = plain and gemm.k or nil })
-  local layout = tiles.require(self.program, tile, self.unit, needs)
-  layout.unaligned = tile.unaligned
+  return sizes.merged(self.needs, { plain_length = plain and gemm.k or nil })
+end
+
+-- `tile` is { m, n, k }, and may have what kernel/tiles.lua reads.
+function Gemm:tiled_step(name, tile)
+  local layout = tiles.require(self.program, tile, self.unit, needs_of(self, tile))
+  layout.unaligned, layout.tokens_first = tile.unaligned, tile.tokens_first
   return step(self, name, "gemm/tiled.hip.in", layout, layout)
+end
+
+-- Whether such a tile fits, with its rows copied straight to LDS.
+function Gemm:copies(tile)
+  local layout = tiles.lay_out(tile, self.unit, self.program.target, needs_of(self, tile))
+  return layout and layout.copies
 end
 
 -- The tile with `row_bytes` of k at a step.
 function Gemm:tile(m, n, row_bytes, waves)
   local k = math.max(row_bytes // sizes.bytes[self.unit.type], self.values)
   return { m = m, n = n, k = k, waves = waves }
+end
+
+-- A tile of m by n whose waves share k, with as many steps on their way to LDS as it holds. Nil where none fits.
+function Gemm:deep_tile(m, n)
+  local waves, slice_bytes = sizes.ceil_div(m, 32), 32 * self.unit.chunks
+  for _, row_bytes in ipairs { m + n <= 64 and 512 or 256, 256, 128 } do
+    local tile = self:tile(m, n, row_bytes, waves)
+    tile.split, tile.tokens_first = math.min(row_bytes // slice_bytes, m * n < 4096 and 8 or 2), 1
+    tile.buffers = math.min(8, self.gemm.k // tile.k + 1, self.program.target.lds_bytes // ((m + n) * row_bytes))
+    if self:copies(tile) then return tile end
+  end
 end
 
 -- The token count at which tiles of m by n give each multiprocessor `share` blocks.

@@ -1,7 +1,7 @@
 -- Integer arithmetic for tiles and grids, and the bytes of each element type.
 local sizes = {
   bytes = { f32 = 4, f16 = 2, bf16 = 2, fp8 = 1, fp8_fnuz = 1, i8 = 1, i32 = 4, i64 = 8 },
-  MAX_THREADS = 1024,
+  MAX_THREADS = 1024, MAX_GRID_Y = 65535,
 }
 
 function sizes.ceil_div(a, b) return (a + b - 1) // b end

@@ -12,6 +12,7 @@ function tiles.include_unit(program, unit)
   program:use("bytes")
   program:include("kernel/pieces.hip.in")
   program:include("prelude/matrix/common.hip.in")
+  program:include("kernel/parts.hip.in")
   program:include(unit.template, { unit = unit }, unit.name)
 end
 
@@ -66,17 +67,23 @@ local function lay_out_staged(tile, unit, target, needs)
   local bytes = sizes.bytes[unit.type]
   local buffer = (tile.m + tile.n) * tile.k * bytes
   local buffers = tile.buffers or (2 * buffer <= target.lds_bytes and 2 or 1)
-  local problem = check_shape(tile, unit, needs, bytes) or check_lds(buffers * buffer, target)
+  local split = tile.split or 1
+  local lds = math.max(buffers * buffer, split > 1 and 4 * split * tile.m * tile.n or 0)
+  local problem = check_shape(tile, unit, needs, bytes) or check_lds(lds, target)
   if problem then return nil, problem end
 
   local waves_m, waves_n = spread(tile, unit, target, needs)
-  local waves, chunks = waves_m * waves_n, tile.k * bytes // 16
+  local waves, chunks = waves_m * waves_n * split, tile.k * bytes // 16
   local threads = waves * target.wave
   -- Streaming holds two sets of fragments, and does a step's other work between two of its products.
-  local may_stream = buffers == 2 and chunks // unit.chunks * (tile.m // waves_m // unit.tokens) >= 2
-  local copies = may_stream and target.copies and needs.plain_length and needs.plain_length % tile.k == 0
+  local may_stream = buffers >= 2 and chunks // unit.chunks // split * (tile.m // waves_m // unit.tokens) >= 2
+  local length = needs.plain_length or 1
+  local copies = may_stream and target.copies and length % tile.k == 0
+    and (target.copies == "in_order" or buffers == 2 or buffers > length // tile.k)
     and tile.m * chunks % threads == 0 and tile.n * chunks % threads == 0
-  local sums = tile.m * tile.n // threads
+  if chunks % (unit.chunks * split) ~= 0 then return nil, ("k does not divide among %d waves"):format(split) end
+  if buffers > 2 and not copies then return nil, "over 2 buffers need rows that are copied straight to LDS" end
+  local sums = tile.m * tile.n * split // threads
   local in_flight = copies and 0 or math.ceil((tile.n * needs.weights + tile.m * needs.tokens) * tile.k / 4 / threads)
   local fragments = tile.n // waves_n // 16 * (unit.instruction and (unit.repeated and 8 or 4) or 16)
   problem = check_registers(target, waves, sums, in_flight + fragments * (copies and 2 or 1))
@@ -85,10 +92,10 @@ local function lay_out_staged(tile, unit, target, needs)
   if not unit.instruction and target.vendor ~= "nvidia" and sums * tile.k > MAX_UNROLLED then may_stream = false end
 
   return {
-    block = threads, lds = buffers * buffer, template = "kernel/tile.hip.in", copies = copies,
+    block = threads, lds = lds, template = "kernel/tile.hip.in", copies = copies, split = split,
     streams = copies or may_stream and sums + in_flight + 2 * fragments + 32 <= register_limit(target, waves),
-    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d>")
-      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, needs.n // 16, buffers),
+    type = ("ws_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d, %d>")
+      :format(unit.name, bytes, tile.m, tile.n, tile.k, waves_m, waves_n, split, needs.n // 16, buffers),
   }
 end
 
@@ -103,14 +110,15 @@ local function lay_out_direct(tile, unit, target, needs)
   local lds = 2 * tile.m * 16 * (chunks + (direct.tokens == 8 and (chunks - 1) // 8 * 2 or 0) + 1)
   local weights = 2 * direct.w_parts * (depth * piece.words * 3 // 2 + 8)
   local staged = 4 * sizes.ceil_div(tile.m * chunks, waves * target.wave)
-  local problem = check_lds(lds, target) or check_registers(target, waves, 32 * tile.m // target.wave, weights + staged)
+  local sums = 32 * tile.m // target.wave
+  local problem = check_lds(lds, target) or check_registers(target, waves, sums, weights + staged)
   if problem then return nil, problem end
 
-  local large = tile.m > 64
+  local skip, batch = tile.m > 64 and 32 or 16, tile.m > 16 and 2 or 1
   return {
     block = waves * target.wave, lds = lds, template = "kernel/direct.hip.in", direct = true,
     type = ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d>"):format(unit.name, piece.type,
-      tile.m, tile.n, tile.k, waves, needs.n // 16, depth, large and 32 or 16, large and 2 or 1),
+      tile.m, tile.n, tile.k, waves, needs.n // 16, depth, skip, batch),
   }
 end
 

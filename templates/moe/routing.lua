@@ -8,8 +8,29 @@ Routing.__index = Routing
 
 local MOST_FUSED_EXPERTS = 1024 -- more would take the registers that the experts' loads need
 
+-- The products by token count, each { name, step, tile, up_to }. A block's time is mostly the bytes that it reads, so
+-- the tiles grow as soon as they still fill the chip.
+local function products_of(gemm)
+  local target = gemm.program.target
+  local waves, rows = 256 // target.wave, gemm.gemm.n >= 2 * target.units and 2 or 1
+  local function vector(name, m, own_rows, split, up_to)
+    return { name, Gemm.vector_step, { m = m, rows = own_rows, waves = waves, split = split }, up_to }
+  end
+  local products = { one = vector("one", 1, rows, waves), vector("few", 4, 2 * rows, waves, 32) }
+  local deep, tiled = gemm:deep_tile(32, 16), sizes.merged(gemm:tile(32, 32, 128, 1), { split = 4, buffers = 4 })
+  if deep and gemm:copies(tiled) then
+    products[2] = vector("many", 8, 4, 2, gemm:tokens_to_fill(8, 16, 1.5))
+    products[3] = { "deep", Gemm.tiled_step, deep, gemm:tokens_to_fill(32, 16, 1) }
+  else
+    products[2] = vector("many", 8, 4, 2, math.max(64, gemm:tokens_to_fill(32, 64, 1)))
+    tiled = gemm:tile(32, 64, 128, 128 // target.wave)
+  end
+  products[#products + 1] = { "tiled", Gemm.tiled_step, tiled }
+  return products
+end
+
 function Routing.new(program, choices)
-  local config, target = program.kernel.config, program.target
+  local config = program.kernel.config
   local router = sizes.merged(config.router, { logits_dtype = "f32" })
   local stride = sizes.round_up(4 * router.experts, 32)
   local logits = { offset = 0, stride = stride }
@@ -23,29 +44,22 @@ function Routing.new(program, choices)
   })
   self.align = self.gemm.align
 
-  local waves = 256 // target.wave
-  local rows = router.experts >= 2 * target.units and 2 or 1
-  local many = math.max(64, self.gemm:tokens_to_fill(32, 64, 1))
-  local limits = sizes.merged({ few = 32, many = many }, choices.logit_limits)
-  self.limits = { limits.few, limits.many }
-  self.products = {
-    one = { m = 1, rows = rows, waves = waves, split = waves },
-    few = { m = 4, rows = 2 * rows, waves = waves, split = waves },
-    many = { m = 8, rows = 4, waves = waves, split = 2 },
-  }
+  self.products, self.limits = products_of(self.gemm), {}
+  for _, product in ipairs(self.products) do
+    product[4] = (choices.logit_limits or {})[product[1]] or product[4]
+    if product[4] and product[4] > (self.limits[#self.limits] or 0) then table.insert(self.limits, product[4]) end
+  end
   return self
 end
 
 local function product_step(self, tokens, one, unaligned)
-  local gemm = self.gemm
   if unaligned and self.align then
-    return gemm:vector_step("logits_unaligned", sizes.merged(self.products.few, { unaligned = true }))
+    return self.gemm:vector_step("logits_unaligned", sizes.merged(self.products[1][3], { unaligned = true }))
   end
-  local size = one and "one" or tokens <= self.limits[1] and "few" or tokens <= self.limits[2] and "many"
-  local name = "logits_" .. (size or "tiled")
-  if size then return gemm:vector_step(name, sizes.merged(self.products[size], self.choices[name])) end
-  local tile = gemm:tile(32, 64, 128, 128 // gemm.program.target.wave)
-  return gemm:tiled_step(name, sizes.merged(tile, self.choices[name]))
+  local chosen = one and self.products.one
+  for _, product in ipairs(self.products) do chosen = chosen or tokens <= (product[4] or tokens) and product end
+  local name, step, tile = "logits_" .. chosen[1], chosen[2], chosen[3]
+  return step(self.gemm, name, sizes.merged(tile, self.choices[name]))
 end
 
 -- The launches for up to `tokens`. For `one` token or so, the router may come second instead: the experts'
@@ -56,7 +70,7 @@ function Routing:steps(tokens, one, unaligned)
     and router.experts <= MOST_FUSED_EXPERTS and self.router.row_lds <= 4096 then
     return steps, self.router
   end
-  steps[2] = tokens <= self.limits[1] and self.router:few_step() or self.router:batch_step()
+  steps[2] = tokens <= self.router.few_tokens and self.router:few_step() or self.router:batch_step()
   return steps
 end
 

@@ -1,12 +1,10 @@
 local Program = require "kernel.program"
 local Router = require "router.steps"
 
-local FEW_TOKENS = 256 -- up to here a card has a SIMD to spare for every row
-
 return function(kernel, target, choices)
   local program = Program.new(kernel, target)
   local router = Router.new(program, kernel.config, "logits", choices)
-  program:variant { name = "few", max_tokens = FEW_TOKENS, edges = {}, steps = { router:few_step() } }
+  program:variant { name = "few", max_tokens = router.few_tokens, edges = {}, steps = { router:few_step() } }
   local batch, edges = router:batch_step()
   program:variant { name = "batch", edges = edges, steps = { batch } }
   return program:finish()

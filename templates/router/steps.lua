@@ -19,6 +19,7 @@ function Router.new(program, router, logits, choices)
   local by_logit = not (router.select_bias or strata)
   local capacity = sizes.clamp(4 * router.k, 16, 128)
   local self = setmetatable({ program = program, config = router, logits = logits, choices = choices }, Router)
+  self.few_tokens = 8 * program.target.units -- a multiprocessor overlaps that many lone rows
   self.row_lds = row_lds(router, capacity)
   self.env = {
     router = router, strata = strata, by_logit = by_logit, capacity = capacity, row_lds = self.row_lds,
@@ -40,7 +41,7 @@ local function default_tile(self)
   local lanes = sizes.power_above(math.max(2 * router.k, sizes.ceil_div(router.experts, 16), 4))
   local rows = target.wave // math.min(lanes, target.wave)
   local waves = sizes.power_below(target.lds_bytes // 2 // math.max(1, rows * self.row_lds))
-  return { rows_per_wave = rows, waves = math.min(waves, 256 // target.wave), resident = 16 }
+  return { rows_per_wave = rows, waves = math.min(waves, 128 // target.wave), resident = 64 }
 end
 
 local function check_tile(self, tile)

@@ -5,9 +5,11 @@
 -- matrix   the matrix instructions: a name in prelude/matrix/, or none
 -- dot4     the builtin for four signed byte products, or none
 -- fp8      the encoding that the matrix unit reads, or none
--- copies   whether 16 bytes a lane can go from global memory straight to LDS
+-- copies   where 16 bytes a lane can go from global memory straight to LDS, whether the compiler lets a kernel
+--          wait for copies "in_order", or only "together"
+-- cache_bytes  the last cache, where it is large enough to prefetch into
 -- unaligned  whether a wide load may have any address
-local KiB = 1024
+local KiB, MiB = 1 << 10, 1 << 20
 
 -- The vectoriser pairs f32 operations at the price of moves, which outnumber what it saves.
 local amd_flags = {
@@ -51,11 +53,11 @@ return {
   },
   amd {
     family = "cdna3", wave = 64, vgprs = cdna_file, units = 304, dot4 = "sdot4", matrix = "cdna3", fp8 = "fp8_fnuz",
-    chips = { { name = "gfx942" } },
+    cache_bytes = 256 * MiB, chips = { { name = "gfx942" } },
   },
   amd {
     family = "cdna4", wave = 64, vgprs = cdna_file, units = 256, dot4 = "sdot4", matrix = "cdna4", fp8 = "fp8",
-    lds_bytes = 160 * KiB, copies = true,
+    lds_bytes = 160 * KiB, copies = "together", cache_bytes = 256 * MiB,
     chips = { { name = "gfx950" } },
   },
   amd {
@@ -68,21 +70,22 @@ return {
   amd {
     family = "rdna3", wave = 32, vgprs = small_file, units = 48, dot4 = "sudot4", matrix = "rdna3",
     chips = {
-      { name = "gfx1100", vgprs = large_file }, { name = "gfx1101", vgprs = large_file, units = 30 },
+      { name = "gfx1100", vgprs = large_file, cache_bytes = 96 * MiB },
+      { name = "gfx1101", vgprs = large_file, units = 30 },
       { name = "gfx1102", units = 16 }, { name = "gfx1103", units = 6 }, { name = "gfx1150", units = 8 },
-      { name = "gfx1151", vgprs = large_file, units = 20 }, { name = "gfx1152", units = 4 },
+      { name = "gfx1151", vgprs = large_file, units = 20, cache_bytes = 32 * MiB }, { name = "gfx1152", units = 4 },
       { name = "gfx1153", units = 2 },
     },
   },
   amd {
     family = "rdna4", wave = 32, vgprs = large_file, units = 32, dot4 = "sudot4", matrix = "rdna4", fp8 = "fp8",
-    chips = { { name = "gfx1201" }, { name = "gfx1200", units = 16 } },
+    chips = { { name = "gfx1201", cache_bytes = 64 * MiB }, { name = "gfx1200", units = 16 } },
   },
   {
     -- The LDS limit is that of the family's smallest chips.
     family = "ampere", vendor = "nvidia", wave = 32, lanes = "shuffle", nvidia_flags = nvidia_flags,
     vgprs = { per_simd = 512, granule = 8, max_waves = 16 }, lds_bytes = 160 * KiB, lds_per_unit = 164 * KiB,
-    units = 108, dot4 = "dp4a", matrix = "ampere", copies = true,
+    units = 108, dot4 = "dp4a", matrix = "ampere", copies = "in_order", cache_bytes = 40 * MiB,
     chips = { { name = "sm_80" }, { name = "sm_90", units = 132, lds_per_unit = 228 * KiB } },
   },
   portable(32),
