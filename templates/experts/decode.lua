@@ -53,6 +53,8 @@ local function dot(matrix, lanes, wave_rows, choice)
   local words = rows * matrix:piece_words("f32")
   local most = matrix.quantised and (matrix.format.piece > 32 and 2 // rows or sizes.clamp(24 // words, 2, 4))
     or math.max(2, 32 // words)
+  -- AMD's chips have the registers to load a short row at once, which spares a wait for memory at each step.
+  if matrix.program.target.vendor == "amd" and steps * words <= 36 then most = steps end
   local depth = math.min(steps, choice.depth or math.max(most, 1))
   while sizes.round_up(steps, depth) > 1.1 * steps do depth = depth - 1 end
   return ("ws_dot_rows<%s, %d, %d, %d, %d, %d>")

@@ -78,7 +78,9 @@ function Gemm:split_step(name, tile)
   local steps = sizes.ceil_div(self.pieces, direct.chunks)
   local split = math.min(tile.split, steps, target.lds_bytes // (4 * sums), sizes.MAX_THREADS // target.wave)
   local words = 4 * (x_fragments * direct.x_parts + w_fragments * direct.w_parts)
-  local registers = math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4))
+  -- Repeated fragments are large enough to count, where they are converted first.
+  local converted = unit.repeated and unit.type ~= self.gemm.type and words or 0
+  local registers = math.min(256, target.vgprs.per_simd // sizes.ceil_div(split, 4)) - converted
   local budget = math.min(160, registers - 32 - sums // target.wave)
   local run = budget >= 2 * words and steps > 1 and 2 or 1
   local rounds = sizes.ceil_div(steps, split * math.max(1, budget // words // run * run))

@@ -102,11 +102,11 @@ class Object:
         return [step["symbol"] for step in variant["steps"]]
 
     def assert_sound(self):
-        """No spills, no scratch and no float atomics."""
+        """No spills, no scratch, no accesses that may be to any memory, and no float atomics."""
         assert self.entries
         for entry in self.entries.values():
             assert (entry["spills"], entry["private_bytes"]) == (0, 0), (self.path, entry)
-        strays = self.all_code().matching(f"scratch_|buffer_(load|store)|{FLOAT_ATOMIC}")
+        strays = self.all_code().matching(f"scratch_|buffer_(load|store)|flat_|{FLOAT_ATOMIC}")
         assert not strays, (self.path, strays)
 
 

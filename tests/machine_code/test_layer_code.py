@@ -90,12 +90,17 @@ def test_prefill_spends_under_four_instructions_on_a_weight(q4_k, tokens):
         for target in CHIPS
     ],
 )
-def test_every_format_stays_in_registers(compiled, weights, target):
+def test_every_format_stays_in_registers_and_converts_cheaply(compiled, weights, target):
     spec = f"""experts "op" {{
       experts = 256, k = 6, hidden = 4096, intermediate = 2048, activation = "swiglu",
       formats = {{ gate = "{weights}", up = "{weights}", down = "{weights}" }},
     }}"""
-    compiled(spec, target)["op"].assert_sound()
+    op = compiled(spec, target)["op"]
+    op.assert_sound()
+    for symbol in op.launches(4096):
+        if op.code(symbol).count(MATRIX):
+            # Rounding to bf16 in software would test each weight for a NaN.
+            assert not op.code(symbol).loop_with(MATRIX).matching("v_cmp_[ou]_f")
 
 
 @pytest.mark.parametrize(
