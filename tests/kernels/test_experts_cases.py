@@ -141,3 +141,10 @@ def test_weights_beyond_4_gib(target):
         inputs["ids"] = np.take([*chosen, -1], slots)
         got = rig.run_sparse(tokens, inputs, weights, stride=2**21, indices=chosen)["y"]
         assert np.linalg.norm(got - of_three_experts) < 1e-2 * np.linalg.norm(of_three_experts)
+
+
+@on_both_waves
+def test_many_experts_that_the_sorting_blocks_share_unevenly(target):
+    rig = Rig("experts", layer("f16", hidden=16, intermediate=16, experts=70, k=8), target)
+    for index, tokens in enumerate(rig.starts()):
+        check_layer(rig, tokens, first_expert=9 * (index % 2))

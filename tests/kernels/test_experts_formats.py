@@ -34,3 +34,12 @@ def test_one_format_in_every_variant(name, target):
     rig = Rig("experts", layer(name, intermediate=768), target)
     for tokens in rig.starts():
         check_layer(rig, tokens)
+
+
+@pytest.mark.parametrize("target", distinct(["gfx942", "gfx1201"]))
+@pytest.mark.parametrize(("name", "hidden"), [("q4_k", 768), ("mxfp4", 160), ("bf16", 200)])
+def test_gate_and_up_in_one_format(name, hidden, target):
+    """Prefill then decodes them in registers. The last two sizes leave its last round part empty."""
+    rig = Rig("experts", layer(name, down="f16", hidden=hidden, intermediate=40), target)
+    for tokens in rig.boundaries():
+        check_layer(rig, tokens)
