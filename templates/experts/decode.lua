@@ -1,6 +1,7 @@
 -- Decode: two launches, in which every (token, slot) pair reads its own expert.
 local Matrix = require "experts.matrix"
 local Program = require "kernel.program"
+local dots = require "experts.dots"
 local sizes = require "kernel.sizes"
 
 local decode = {}
@@ -35,49 +36,6 @@ function decode.fits(layer)
   return select(2, input_forms(layer)) + 8192 <= layer.program.target.lds_bytes and layer.config.hidden < 65536
 end
 
-local function pieces_of(matrix) return sizes.ceil_div(matrix.length, matrix:piece_values("f32")) end
-
--- The most lanes, up to `most`, that can share a row with under a tenth of them idle.
-local function lanes_for(matrix, most)
-  local pieces, lanes = pieces_of(matrix), most
-  while sizes.round_up(pieces, lanes) > 1.1 * pieces and lanes > 1 do lanes = lanes // 2 end
-  return lanes
-end
-
--- The C name of ws_dot_rows for a wave of `wave_rows` rows. The depth leaves no batch part empty, if it can.
-local function dot(matrix, lanes, wave_rows, choice)
-  local wave = matrix.program.target.wave
-  lanes = math.max(lanes, wave // wave_rows)
-  local own_rows, steps = wave_rows * lanes // wave, sizes.ceil_div(pieces_of(matrix), lanes)
-  local rows = math.min(own_rows, choice.rows)
-  local words = rows * matrix:piece_words("f32")
-  local most = matrix.quantised and (matrix.format.piece > 32 and 2 // rows or sizes.clamp(24 // words, 2, 4))
-    or math.max(2, 32 // words)
-  -- AMD's chips have the registers to load a short row at once, which spares a wait for memory at each step.
-  if matrix.program.target.vendor == "amd" and steps * words <= 36 then most = steps end
-  local depth = math.min(steps, choice.depth or math.max(most, 1))
-  while sizes.round_up(steps, depth) > 1.1 * steps do depth = depth - 1 end
-  return ("ws_dot_rows<%s, %d, %d, %d, %d, %d>")
-    :format(matrix:piece_type("f32"), matrix.length, lanes, rows, own_rows // rows, depth)
-end
-
--- By default one token's `all_rows` rows are shared out so that the chip holds all their waves at once.
-local function with_defaults(choice, matrix, all_rows)
-  local target = matrix.program.target
-  local even_share = sizes.power_above(sizes.ceil_div(all_rows * target.wave, 1024 * target.units))
-  local wave_rows = choice.wave_rows or sizes.clamp(even_share, 4, 8)
-  local long = not matrix.quantised or wave_rows >= 8 and pieces_of(matrix) % 16 == 0
-  local lanes = math.min(choice.lanes or lanes_for(matrix, long and 16 or 8), target.wave)
-  wave_rows = math.max(wave_rows, target.wave // lanes)
-  choice = sizes.merged({ rows = 2, waves = 256 // target.wave }, choice, { lanes = lanes })
-  local one_row = math.min(choice.rows, wave_rows * lanes // target.wave) == 1
-  choice.registers = choice.registers or one_row and matrix:piece_words("f32") <= 12 and 64 or 80
-  return choice, wave_rows
-end
-
--- The blocks that a multiprocessor should hold, so that each lane takes no more than its `registers`.
-local function resident(choice, block) return math.max(1, 65536 // (choice.registers * block)) end
-
 -- The tables that a block copies to LDS for these matrices, each { name, source, bytes }.
 local function tables_of(matrices)
   local copies, seen = {}, {}
@@ -108,7 +66,7 @@ local function up_step(layer, name, choice, arrays, route)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
   local up, halves = layer.routed.up, #layer.routed.first
   local wave_rows
-  choice, wave_rows = with_defaults(choice, up, config.k * config.intermediate * halves)
+  choice, wave_rows = dots.choose(choice, up, config.k * config.intermediate * halves)
   wave_rows = math.max(wave_rows, wave // 32)
   -- A block makes whole runs of `down`'s input.
   local span = math.max(layer.routed.down.format.span or 0, layer.shared and layer.shared.down.format.span or 0)
@@ -116,15 +74,15 @@ local function up_step(layer, name, choice, arrays, route)
   wave_rows = math.max(wave_rows, halves * features * wave // 512)
   local block = halves * features // wave_rows * wave
 
-  local parameters, dots, matrices = { program:tensor("x") }, {}, {}
+  local parameters, calls, matrices = { program:tensor("x") }, {}, {}
   local slot_parameters, slots = layer:slots(route ~= nil)
   parameters[#parameters + 1] = slot_parameters
   for _, mlp in ipairs(layer.mlps) do
     for _, matrix in ipairs(mlp.first) do
       matrix:add_parameters(parameters)
       matrices[#matrices + 1] = matrix
-      local lanes = matrix.format == up.format and choice.lanes or lanes_for(matrix, choice.lanes)
-      dots[matrix.name] = dot(matrix, lanes, wave_rows, choice)
+      local lanes = matrix.format == up.format and choice.lanes or dots.lanes(matrix, choice.lanes)
+      calls[matrix.name] = dots.call(matrix, lanes, wave_rows, choice)
     end
     parameters[#parameters + 1] = Program.scratch(mlp.name .. "_h", arrays[mlp.name], true)
   end
@@ -147,11 +105,11 @@ local function up_step(layer, name, choice, arrays, route)
   local slot_blocks = routed_blocks + sizes.ceil_div(extra, config.k)
   return program:step {
     name = name, template = "experts/decode_up.hip.in", parameters = parameters,
-    block = block, resident = resident(choice, block),
+    block = block, resident = dots.resident(choice, block),
     lds = (route and route.row_lds or 0) + 8 * features + bytes_of(copies) + form_bytes,
     grid = { { per_token = config.k }, slot_blocks },
     env = {
-      layer = layer, router = route and route.config, forms = forms, dots = dots, slots = slots,
+      layer = layer, router = route and route.config, forms = forms, dots = calls, slots = slots,
       h_bytes = arrays.h_bytes, copies = copies, prefetch = prefetch,
       tile = { features = features, wave_rows = wave_rows },
     },
@@ -162,15 +120,16 @@ local function down_step(layer, name, choice, arrays)
   local program, config, wave = layer.program, layer.config, layer.program.target.wave
   local down, shared = layer.routed.down, layer.shared
   local columns
-  choice, columns = with_defaults(choice, down, config.k * config.hidden)
+  choice, columns = dots.choose(choice, down, config.k * config.hidden)
   local most_waves = 512 // wave
   local tile = { columns = columns }
-  local dots, waves = { [down.name] = dot(down, choice.lanes, columns, choice) }, 0
+  local calls, waves = { [down.name] = dots.call(down, choice.lanes, columns, choice) }, 0
   if shared then
     local shares = sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
     waves = math.min(columns, most_waves // 2, shares)
     tile.shared_rows = columns // waves
-    dots[shared.down.name] = dot(shared.down, lanes_for(shared.down, choice.lanes), tile.shared_rows, choice)
+    local lanes = dots.lanes(shared.down, choice.lanes)
+    calls[shared.down.name] = dots.call(shared.down, lanes, tile.shared_rows, choice)
   end
   tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - waves))
   local block = (tile.routed_waves + waves) * wave
@@ -192,10 +151,10 @@ local function down_step(layer, name, choice, arrays)
   if layer.mixes then parameters[#parameters + 1] = Program.scratch("shared_weights", arrays.shared_weights) end
   return program:step {
     name = name, template = "experts/decode_down.hip.in", parameters = parameters,
-    block = block, resident = resident(choice, block),
+    block = block, resident = dots.resident(choice, block),
     lds = bytes_of(copies) + sizes.round_up(4 * columns * (config.k + (shared and 1 or 0)), 16),
     grid = { { per_token = 1 }, sizes.ceil_div(config.hidden, columns) },
-    env = { layer = layer, tile = tile, dots = dots, slots = slots, h_bytes = arrays.h_bytes, copies = copies },
+    env = { layer = layer, tile = tile, dots = calls, slots = slots, h_bytes = arrays.h_bytes, copies = copies },
   }
 end
 

@@ -7,7 +7,7 @@ local function needs_of(matrices, unit, unaligned)
   local needs = { n = 16 * #matrices, k = 32, weights = 0, tokens = 2 }
   for _, matrix in ipairs(matrices) do
     needs.k = math.max(needs.k, matrix:least_step())
-    needs.weights = math.max(needs.weights, 4 * matrix:piece_words("bf16") / matrix:piece_values("bf16"))
+    needs.weights = needs.weights + 4 * matrix:piece_words("bf16") / matrix:piece_values("bf16") / #matrices
   end
   -- A direct tile needs one format, and lanes that do not repeat each other's weights.
   local last = matrices[#matrices]

@@ -15,8 +15,8 @@ function Gemm.new(program, gemm)
   self.values = 16 // math.min(x_bytes, w_bytes)
   self.pieces = sizes.ceil_div(gemm.k, self.values)
   self.needs = { n = 16, k = self.values, weights = w_bytes, tokens = x_bytes }
-  -- What the fast loads ask of the operands, where the target has no wide loads at any address.
-  if not program.target.unaligned and gemm.k % self.values == 0 then
+  -- What the fast loads ask of the operands, where the target has no wide loads at any address or copies to LDS.
+  if (program.target.copies or not program.target.unaligned) and gemm.k % self.values == 0 then
     self.align = { [gemm.x.source] = 16, [gemm.w.source] = 16 }
   end
   program:use("bytes")
