@@ -10,7 +10,7 @@ Router.__index = Router
 local function row_lds(router, capacity)
   if router.select == "given" then return 0 end
   local groups = router.groups and 4 * router.experts + 5 * router.groups.count or 0
-  return sizes.round_up(8 * (capacity + router.k) + 128 + groups, 16)
+  return sizes.round_up(8 * (capacity + router.k) + groups, 16)
 end
 
 -- Adds the device functions for the config `router` to the program. `logits` is where they come from.
