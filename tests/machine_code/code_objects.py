@@ -47,14 +47,17 @@ class Code(list):
         return max((Code(run) for _, run in runs), key=lambda run: run.count(pattern))
 
     def loop_with(self, pattern):
-        """The outermost loop round the last such instruction. Its blocks may lie anywhere in the code."""
+        """The outermost loop round the last such instruction that is in one. Its blocks may lie anywhere."""
         places = {instruction.offset: i for i, instruction in enumerate(self)}
         jumps = [(i, places[one.jumps_to]) for i, one in enumerate(self) if one.jumps_to is not None]
         steps = [(i, i + 1) for i, one in enumerate(self[:-1]) if one.name not in ("s_branch", "s_endpgm")]
-        start = places[self.matching(pattern)[-1].offset]
-        after = reachable(start, jumps + steps)
-        before = reachable(start, [(to, origin) for origin, to in jumps + steps])
-        return Code(self[i] for i in sorted(after & before))
+        forward = jumps + steps
+        backward = [(to, origin) for origin, to in forward]
+        for instruction in reversed(self.matching(pattern)):
+            start = places[instruction.offset]
+            if len(loop := reachable(start, forward) & reachable(start, backward)) > 1:
+                return Code(self[i] for i in sorted(loop))
+        return Code()
 
 
 def reachable(start, edges):
