@@ -16,8 +16,8 @@ local function split_tile(gemm, tokens)
 end
 
 -- Small tiles for chips that copy straight to LDS, each until it gives every multiprocessor a block.
-local function add_deep_rungs(rungs, gemm)
-  local before = #rungs
+local function deep_rungs(gemm)
+  local rungs = {}
   for _, shape in ipairs { { 16, 16 }, { 32, 16 }, { 32, 32 }, { 32, 48 }, { 64, 32 }, { 64, 64 } } do
     local m, n = shape[1], shape[2]
     local tile = sizes.ceil_div(gemm.gemm.n, n) <= gemm.program.target.units and gemm:deep_tile(m, n)
@@ -25,7 +25,7 @@ local function add_deep_rungs(rungs, gemm)
       rungs[#rungs + 1] = { ("deep_%dx%d"):format(m, n), Gemm.tiled_step, tile, gemm:tokens_to_fill(m, n, 1) }
     end
   end
-  return #rungs > before
+  return rungs
 end
 
 local function add_split_rungs(rungs, gemm)
@@ -34,10 +34,10 @@ local function add_split_rungs(rungs, gemm)
     rungs[#rungs + 1] = { name, Gemm.split_step, split_tile(gemm, tokens), tokens }
   end
   add("split_few", 16)
-  local some = split_tile(gemm, 32)
-  if some.m * some.n < 256 then add("split_some", 32) end
-  if add_deep_rungs(rungs, gemm) then return end
-  add("split_some", 32)
+  local some, deep = split_tile(gemm, 32), deep_rungs(gemm)
+  if #deep == 0 or some.m * some.n < 256 then add("split_some", 32) end
+  table.move(deep, 1, #deep, #rungs + 1, rungs)
+  if #deep > 0 then return end
   add("split", math.min(limit, 64))
   add("split_many", limit)
 end

@@ -14,18 +14,19 @@ local function products_of(gemm)
   local target = gemm.program.target
   local waves, rows = 256 // target.wave, gemm.gemm.n >= 2 * target.units and 2 or 1
   local function vector(name, m, own_rows, split, up_to)
-    return { name, Gemm.vector_step, { m = m, rows = own_rows, waves = waves, split = split }, up_to }
+    local tile = { m = m, rows = own_rows, waves = waves, split = split }
+    return { name = name, step = Gemm.vector_step, tile = tile, up_to = up_to }
   end
   local products = { one = vector("one", 1, rows, waves), vector("few", 4, 2 * rows, waves, 32) }
   local deep, tiled = gemm:deep_tile(32, 16), sizes.merged(gemm:tile(32, 32, 128, 1), { split = 4, buffers = 4 })
   if deep and gemm:copies(tiled) then
     products[2] = vector("many", 8, 4, 2, gemm:tokens_to_fill(8, 16, 1.5))
-    products[3] = { "deep", Gemm.tiled_step, deep, gemm:tokens_to_fill(32, 16, 1) }
+    products[3] = { name = "deep", step = Gemm.tiled_step, tile = deep, up_to = gemm:tokens_to_fill(32, 16, 1) }
   else
     products[2] = vector("many", 8, 4, 2, math.max(64, gemm:tokens_to_fill(32, 64, 1)))
     tiled = gemm:tile(32, 64, 128, 128 // target.wave)
   end
-  products[#products + 1] = { "tiled", Gemm.tiled_step, tiled }
+  products[#products + 1] = { name = "tiled", step = Gemm.tiled_step, tile = tiled }
   return products
 end
 
@@ -46,20 +47,20 @@ function Routing.new(program, choices)
 
   self.products, self.limits = products_of(self.gemm), {}
   for _, product in ipairs(self.products) do
-    product[4] = (choices.logit_limits or {})[product[1]] or product[4]
-    if product[4] and product[4] > (self.limits[#self.limits] or 0) then table.insert(self.limits, product[4]) end
+    product.up_to = (choices.logit_limits or {})[product.name] or product.up_to
+    if (product.up_to or 0) > (self.limits[#self.limits] or 0) then table.insert(self.limits, product.up_to) end
   end
   return self
 end
 
 local function product_step(self, tokens, one, unaligned)
   if unaligned and self.align then
-    return self.gemm:vector_step("logits_unaligned", sizes.merged(self.products[1][3], { unaligned = true }))
+    return self.gemm:vector_step("logits_unaligned", sizes.merged(self.products[1].tile, { unaligned = true }))
   end
   local chosen = one and self.products.one
-  for _, product in ipairs(self.products) do chosen = chosen or tokens <= (product[4] or tokens) and product end
-  local name, step, tile = "logits_" .. chosen[1], chosen[2], chosen[3]
-  return step(self.gemm, name, sizes.merged(tile, self.choices[name]))
+  for _, product in ipairs(self.products) do chosen = chosen or tokens <= (product.up_to or tokens) and product end
+  local name = "logits_" .. chosen.name
+  return chosen.step(self.gemm, name, sizes.merged(chosen.tile, self.choices[name]))
 end
 
 -- The launches for up to `tokens`. For `one` token or so, the router may come second instead: the experts'

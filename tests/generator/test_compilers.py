@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from workspace import FORMATS, ROUTER
+from cref import FORMATS
+from workspace import ROUTER
 
 # A chip of each family, and two that only a portable source serves. hipRTC 6.3 lacks gfx950.
 FAMILIES = ["gfx906", "gfx908", "gfx90a", "gfx942", "gfx1036", "gfx1151", "gfx1201"]

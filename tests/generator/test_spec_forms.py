@@ -4,7 +4,8 @@ import random
 import re
 
 import pytest
-from workspace import FORMATS, Workspace
+from cref import FORMATS
+from workspace import Workspace
 
 PLAIN = 'router "r" {\n  experts = 512,\n  k = 10,\n}\n'
 

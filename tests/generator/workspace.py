@@ -3,26 +3,6 @@
 import json
 
 ROUTER = 'router "r" { experts = 16, k = 2 }\n'
-FORMATS = [
-    "f32",
-    "f16",
-    "bf16",
-    "fp8_block",
-    "q8_0",
-    "q4_0",
-    "q4_1",
-    "q5_0",
-    "q5_1",
-    "q2_k",
-    "q3_k",
-    "q4_k",
-    "q5_k",
-    "q6_k",
-    "iq4_nl",
-    "iq4_xs",
-    "iq2_xxs",
-    "mxfp4",
-]
 
 
 class Workspace:
