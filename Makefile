@@ -21,6 +21,7 @@ ALL :=
 TEST_PROGRAMS :=
 
 include $(wildcard runtime/module.mk sim/module.mk reference/module.mk gen/module.mk cli/module.mk)
+include $(wildcard integrations/*/module.mk)
 include $(wildcard tests/*/module.mk examples/module.mk bench/module.mk mk/*.mk)
 
 .PHONY: all test-programs clean
@@ -38,4 +39,4 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/obj/checked
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d))
+-include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d */*/*/*/*.d))

@@ -1,6 +1,6 @@
 /* What the runtime itself costs on a GPU: a cold compile, a load and a launch. It takes a router's bundle
  * that was built for the GPU, and the same spec's from `--target jit`. */
-#include "cli/timer.h"
+#include "cli/bench/timer.h"
 #include "error.h"
 #include "gpu.h"
 #include "kernel.h"

@@ -1,4 +1,4 @@
-CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
+CLI_OBJECTS := $(call objects,$(wildcard cli/*.c cli/*/*.c))
 
 ALL += $(BUILD)/wavesmith
 

@@ -1,5 +1,5 @@
 /* A build, from start to end: generate, write the sources, compile, and write the bundle last, so that a
- * failure leaves the previous one whole. templates/core/generate.lua describes the tables. */
+ * failure leaves the previous one whole. gen/lua/core/generate.lua describes the tables. */
 #include "gen/compiler.h"
 #include "gen/files.h"
 #include "gen/host.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Each file's name and text, a NUL after each, and an empty name last. */
+/* Each file's name, path and text, a NUL after each, and an empty name last. */
 extern const char gen_embedded_templates[];
 
 static const char *after(const char *text)
@@ -12,10 +12,13 @@ static const char *after(const char *text)
     return text + strlen(text) + 1;
 }
 
-const char *gen_template_text(const char *name)
+const char *gen_template_text(const char *name, const char **path)
 {
-    for (const char *file = gen_embedded_templates; *file; file = after(after(file)))
-        if (strcmp(file, name) == 0) return after(file);
+    for (const char *file = gen_embedded_templates; *file; file = after(after(after(file)))) {
+        if (strcmp(file, name) != 0) continue;
+        *path = after(file);
+        return after(*path);
+    }
     return NULL;
 }
 
@@ -23,7 +26,7 @@ static int template_names(lua_State *lua)
 {
     lua_newtable(lua);
     lua_Integer count = 0;
-    for (const char *file = gen_embedded_templates; *file; file = after(after(file))) {
+    for (const char *file = gen_embedded_templates; *file; file = after(after(after(file)))) {
         lua_pushstring(lua, file);
         lua_rawseti(lua, -2, ++count);
     }
@@ -38,11 +41,11 @@ static int require_module(lua_State *lua)
     if (lua_getfield(lua, loaded, module) != LUA_TNIL) return 1;
 
     const char *stem = luaL_gsub(lua, module, ".", "/");
-    const char *name = lua_pushfstring(lua, "%s.lua", stem);
-    if (!gen_template_text(name)) name = lua_pushfstring(lua, "%s/init.lua", stem);
-    const char *text = gen_template_text(name);
-    if (!text) return luaL_error(lua, "there is no templates/%s.lua", stem);
-    if (luaL_loadbufferx(lua, text, strlen(text), lua_pushfstring(lua, "@templates/%s", name), "t") != LUA_OK)
+    const char *path;
+    const char *text = gen_template_text(lua_pushfstring(lua, "%s.lua", stem), &path);
+    if (!text) text = gen_template_text(lua_pushfstring(lua, "%s/init.lua", stem), &path);
+    if (!text) return luaL_error(lua, "there is no %s.lua in templates/ or gen/lua/", stem);
+    if (luaL_loadbufferx(lua, text, strlen(text), lua_pushfstring(lua, "@%s", path), "t") != LUA_OK)
         return lua_error(lua);
     lua_call(lua, 0, 1);
     lua_pushvalue(lua, -1);

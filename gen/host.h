@@ -33,11 +33,11 @@ void gen_raise_if(lua_State *lua, gen_status status, const gen_error *err);
 const char *gen_text_field(lua_State *lua, int index, const char *key, size_t *size);
 lua_Integer gen_integer_field(lua_State *lua, int index, const char *key);
 
-/* Pushes the table of the open spec: see templates/core/spec.lua. */
+/* Pushes the table of the open spec: see gen/lua/core/spec.lua. */
 void gen_push_spec(lua_State *lua);
 
-/* An embedded file, or NULL. `name` is its path under templates/. */
-const char *gen_template_text(const char *name);
+/* An embedded file, or NULL. `name` is its path under templates/ or gen/lua/, and `path` gets the whole. */
+const char *gen_template_text(const char *name, const char **path);
 /* Lua's `render(name, env)`. */
 int gen_render(lua_State *lua);
 
@@ -53,7 +53,7 @@ void gen_push_choices(lua_State *lua, const gen_choice *choices, size_t count);
  */
 void gen_push_elf(lua_State *lua, const char *object, size_t size);
 
-/* Pushes the bytes of a bundle, given the table at `index`: see templates/core/generate.lua. */
+/* Pushes the bytes of a bundle, given the table at `index`: see gen/lua/core/generate.lua. */
 void gen_push_bundle(lua_State *lua, int index);
 
 #endif

@@ -1,4 +1,4 @@
-/* From a model's config.json or GGUF file to the text of a spec. The rules are in templates/models/. */
+/* From a model's config.json or GGUF file to the text of a spec. The rules are in gen/lua/models/. */
 #ifndef GEN_IMPORT_H
 #define GEN_IMPORT_H
 

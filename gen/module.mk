@@ -1,5 +1,5 @@
 # The generator's libraries are linked statically, so that the program can be copied to a machine without them.
-GEN_OBJECTS := $(call objects,$(wildcard gen/*.c)) $(BUILD)/obj/gen/embedded_templates.o
+GEN_OBJECTS := $(call objects,$(wildcard gen/*.c gen/*/*.c)) $(BUILD)/obj/gen/embedded_templates.o
 # Debian 13's libelf.a lacks some of its own functions, so there the shared library stands in.
 STATIC_ELF := -l:libelf.a -l:libz.a
 ELF_LIBS = $(shell echo 'int main(void) {}' | $(CC) -x c - $(LDFLAGS) -u elf_end -u elf_strptr $(STATIC_ELF) \
@@ -7,7 +7,7 @@ ELF_LIBS = $(shell echo 'int main(void) {}' | $(CC) -x c - $(LDFLAGS) -u elf_end
 GEN_LIBS = -l:liblua5.4.a -l:libjson-c.a $(ELF_LIBS) -lm -ldl
 WS_CPPFLAGS += -isystem /usr/include/lua5.4
 
-TEMPLATES := $(sort $(shell find templates -type f ! -name '.*' ! -name '*~'))
+TEMPLATES := $(sort $(shell find gen/lua templates -type f ! -name '.*' ! -name '*~'))
 
 # The assembler reads the templates itself, which is far quicker than compiling them as arrays. The list is
 # replaced only when it differs, so that adding or removing a template rebuilds, and nothing else does.

@@ -1,6 +1,6 @@
 /* Bounds a spec's time and memory. It runs in a child process, which a limit simply ends: no `pcall`,
  * coroutine or long C function can outlast that, and nothing that the spec does reaches the parent's state.
- * templates/core/sandbox.lua decides what the spec can see.
+ * gen/lua/core/sandbox.lua decides what the spec can see.
  *
  * The child writes what the spec prints, a NUL, and then its result or its error. */
 #define _GNU_SOURCE

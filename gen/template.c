@@ -54,7 +54,8 @@ static bool translate_text(luaL_Buffer *code, const char *literal, const char *e
 
 static void push_compiled(lua_State *lua, const char *name)
 {
-    const char *line = gen_template_text(name);
+    const char *path;
+    const char *line = gen_template_text(name, &path);
     if (!line) {
         luaL_error(lua, "there is no templates/%s", name);
         return;
@@ -68,7 +69,7 @@ static void push_compiled(lua_State *lua, const char *name)
         if (first[0] == '$' && first[1] != '{') {
             luaL_addlstring(&code, first + 1, (size_t)(end - first - 1));
         } else if (!translate_text(&code, line, end)) {
-            lua_pushfstring(lua, "templates/%s:%d: ${ has no closing brace", name, number);
+            lua_pushfstring(lua, "%s:%d: ${ has no closing brace", path, number);
             lua_error(lua);
         }
         luaL_addchar(&code, '\n');
@@ -77,8 +78,7 @@ static void push_compiled(lua_State *lua, const char *name)
     luaL_pushresult(&code);
     size_t size;
     const char *text = lua_tolstring(lua, -1, &size);
-    if (luaL_loadbufferx(lua, text, size, lua_pushfstring(lua, "@templates/%s", name), "t") != LUA_OK)
-        lua_error(lua);
+    if (luaL_loadbufferx(lua, text, size, lua_pushfstring(lua, "@%s", path), "t") != LUA_OK) lua_error(lua);
 }
 
 /* Turns the values into text in place. True if the line holds nothing but blanks and empty values. */

@@ -1,4 +1,4 @@
-/* Reads and writes tuning files. templates/core/tuning.lua knows what they hold. */
+/* Reads and writes tuning files. gen/lua/core/tuning.lua knows what they hold. */
 #include "gen/files.h"
 #include "gen/host.h"
 #include "gen/json_table.h"

@@ -16,5 +16,5 @@ $(REFERENCE_HEADERS): $(BUILD)/include/wavesmith/%: reference/%
 	cp $< $@
 
 ifneq ($(SANITIZE),)
-$(call objects,cli/test_run.c): WS_CPPFLAGS += -DTEST_COMPILER='"$(CC)","-fsanitize=$(SANITIZE)"'
+$(call objects,cli/test/run.c): WS_CPPFLAGS += -DTEST_COMPILER='"$(CC)","-fsanitize=$(SANITIZE)"'
 endif

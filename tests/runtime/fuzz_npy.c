@@ -1,4 +1,4 @@
-#include "cli/npy.h"
+#include "cli/run/npy.h"
 
 #include <stdlib.h>
 

@@ -16,17 +16,17 @@ $(RUNTIME_TESTS): $(BUILD)/tests/runtime_%: $(call objects,tests/runtime/%.c tes
 $(BUILD)/tests/runtime_lifetime: RUNTIME_WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
 
 # The two programs that need a GPU. tests/runtime runs them on the mock.
-TIMER_OBJECTS := $(call objects,cli/timer.c cli/timer_driver.c)
+TIMER_OBJECTS := $(call objects,cli/bench/timer.c cli/bench/timer_driver.c)
 GPU_PROGRAMS := $(BUILD)/bench/overhead $(BUILD)/tests/runtime_same_bits
 $(BUILD)/bench/overhead: $(call objects,bench/overhead.c) $(TIMER_OBJECTS) $(RUNTIME_ARCHIVE)
 $(BUILD)/tests/runtime_same_bits: $(TIMER_OBJECTS) $(call objects,tests/runtime/same_bits.c gen/status.c \
-		cli/bench_tensor.c cli/bench_signature.c) $(REFERENCE_LIBRARY) $(RUNTIME_ARCHIVE)
+		cli/bench/tensor.c cli/bench/signature.c) $(REFERENCE_LIBRARY) $(RUNTIME_ARCHIVE)
 $(GPU_PROGRAMS):
 	@mkdir -p $(@D)
 	$(LINK) $^ -pthread -lm -o $@
 
 $(BUILD)/tests/fuzz_bundle: $(call objects,tests/runtime/fuzz_bundle.c) $(RUNTIME_ARCHIVE)
-$(BUILD)/tests/fuzz_npy: $(call objects,tests/runtime/fuzz_npy.c cli/npy.c gen/status.c gen/files.c) $(RUNTIME_ARCHIVE)
+$(BUILD)/tests/fuzz_npy: $(call objects,tests/runtime/fuzz_npy.c cli/run/npy.c gen/status.c gen/files.c) $(RUNTIME_ARCHIVE)
 $(BUILD)/tests/fuzz_bundle $(BUILD)/tests/fuzz_npy:
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ -o $@

@@ -1,7 +1,7 @@
 /* On a GPU, the first kernel of a `--target jit` bundle gives the bits of a precompiled one. The very first
  * launch of each is captured in a graph, which is then replayed on other inputs. */
-#include "cli/bench_tensor.h"
-#include "cli/timer.h"
+#include "cli/bench/tensor.h"
+#include "cli/bench/timer.h"
 #include "error.h"
 #include "gen/status.h"
 

@@ -1,0 +1,73 @@
+#include "cli/bench/signature.h"
+
+#include <math.h>
+#include <string.h>
+
+bool bench_has_tokens(const ws_tensor_info *tensor)
+{
+    return tensor->shape[0] == WS_TOKENS;
+}
+
+bool bench_name_ends(const ws_tensor_info *tensor, const char *suffix)
+{
+    const size_t length = strlen(tensor->name), tail = strlen(suffix);
+    return length >= tail && strcmp(tensor->name + length - tail, suffix) == 0;
+}
+
+int64_t bench_columns(const ws_tensor_info *tensor)
+{
+    return tensor->shape[tensor->rank - 1];
+}
+
+int64_t bench_rows(const ws_tensor_info *tensor, int64_t tokens)
+{
+    int64_t rows = 1;
+    for (uint32_t axis = 0; axis + 1 < tensor->rank; axis++)
+        rows *= tensor->shape[axis] == WS_TOKENS ? tokens : tensor->shape[axis];
+    return rows;
+}
+
+static double tensor_bytes(const ws_tensor_info *tensor, int64_t tokens)
+{
+    return (double)bench_rows(tensor, tokens) * (double)tensor->row_bytes;
+}
+
+static double products_a_token(const ws_tensor_info *tensor, int64_t slots)
+{
+    if (tensor->rank < 2 || bench_has_tokens(tensor)) return 0;
+    if (bench_name_ends(tensor, "_bias") || bench_name_ends(tensor, "_scale")) return 0;
+    const double matrix = (double)tensor->shape[tensor->rank - 2] * (double)bench_columns(tensor);
+    return tensor->rank == 3 ? matrix * (double)slots : matrix;
+}
+
+ws_status bench_signature_read(const ws_bundle *bundle, const char *kernel, bench_signature *out,
+                               ws_error *err)
+{
+    ws_signature head = {.size = sizeof head};
+    ws_status status = ws_bundle_signature(bundle, kernel, &head, err);
+    if (status) return status;
+    *out = (bench_signature){.count = head.tensor_count, .slots = 1};
+    for (uint32_t i = 0; i < out->count; i++) {
+        ws_tensor_info *tensor = &out->tensors[i];
+        tensor->size = sizeof *tensor;
+        status = ws_bundle_tensor(bundle, kernel, i, tensor, err);
+        if (status) return status;
+        if (strcmp(tensor->name, "ids") == 0) out->slots = bench_columns(tensor);
+        if (strcmp(tensor->name, "logits") == 0) out->experts = bench_columns(tensor);
+        if (tensor->rank < 3) continue;
+        out->experts = tensor->shape[0];
+        out->stack_bytes += tensor_bytes(tensor, 0);
+    }
+    for (uint32_t i = 0; i < out->count; i++)
+        out->products_a_token += products_a_token(&out->tensors[i], out->slots);
+    return WS_OK;
+}
+
+double bench_least_bytes(const bench_signature *signature, int64_t tokens)
+{
+    const double passed_over = fmax(0, 1 - (double)signature->slots / fmax(1, (double)signature->experts));
+    double bytes = signature->stack_bytes * (1 - pow(passed_over, (double)tokens));
+    for (uint32_t i = 0; i < signature->count; i++)
+        if (signature->tensors[i].rank < 3) bytes += tensor_bytes(&signature->tensors[i], tokens);
+    return bytes;
+}

@@ -1,0 +1,151 @@
+/* Turns a bundle's records into JSON. */
+#include "cli/inspect/inspect.h"
+#include "gen/status.h"
+
+#include "bundle.h"
+
+#include <json-c/json.h>
+
+/* The records that hold the one being described. */
+typedef struct place {
+    const ws_bundle *bundle;
+    const wsb_kernel *kernel;
+    const wsb_build *build;
+} place;
+
+typedef void describer(place at, const void *record, json_object *out);
+
+static json_object *add(json_object *out, const char *key, json_object *value)
+{
+    json_object_object_add(out, key, value);
+    return value;
+}
+
+/* Null unless it is known. */
+static void add_number_if(bool known, json_object *out, const char *key, uint64_t value)
+{
+    add(out, key, known ? json_object_new_uint64(value) : NULL);
+}
+
+static void add_number(json_object *out, const char *key, uint64_t value)
+{
+    add_number_if(true, out, key, value);
+}
+
+static void add_text(place at, json_object *out, const char *key, wsb_span text)
+{
+    add(out, key, json_object_new_string(ws_bundle_text(at.bundle, text)));
+}
+
+static void add_list(place at, json_object *out, const char *key, wsb_span span, size_t record_size,
+                     describer *describe)
+{
+    json_object *list = add(out, key, gen_allocated(json_object_new_array()));
+    for (uint64_t i = 0; i < span.count; i++) {
+        json_object *item = gen_allocated(json_object_new_object());
+        describe(at, (const char *)ws_bundle_at(at.bundle, span) + i * record_size, item);
+        json_object_array_add(list, item);
+    }
+}
+
+static void describe_step(place at, const void *record, json_object *out)
+{
+    const wsb_entry *entries = ws_bundle_at(at.bundle, at.build->entries);
+    add_text(at, out, "symbol", entries[((const wsb_step *)record)->entry].symbol);
+}
+
+static void describe_variant(place at, const void *record, json_object *out)
+{
+    const wsb_variant *variant = record;
+    add_text(at, out, "name", variant->name);
+    add_number(out, "min_tokens", variant->min_tokens);
+    add_number_if(variant->max_tokens < INT64_MAX, out, "max_tokens", variant->max_tokens);
+
+    json_object *alignment = add(out, "alignment", gen_allocated(json_object_new_object()));
+    const wsb_tensor *tensors = ws_bundle_at(at.bundle, at.kernel->tensors);
+    for (uint64_t i = 0; i < at.kernel->tensors.count; i++)
+        if (variant->alignment[i])
+            add_number(alignment, ws_bundle_text(at.bundle, tensors[i].name), variant->alignment[i]);
+
+    const uint64_t most = ws_rule_value(&variant->scratch, variant->max_tokens, 0);
+    add_number(out, "min_scratch_bytes", ws_rule_value(&variant->scratch, variant->min_tokens, 0));
+    add_number_if(most < INT64_MAX, out, "max_scratch_bytes", most);
+    add_list(at, out, "steps", variant->steps, sizeof(wsb_step), describe_step);
+}
+
+static void describe_entry(place at, const void *record, json_object *out)
+{
+    const wsb_entry *entry = record;
+    add_text(at, out, "symbol", entry->symbol);
+    add_number(out, "block", entry->block);
+    add_number(out, "lds_bytes", (uint64_t)entry->static_lds + entry->dynamic_lds);
+    const struct {
+        const char *key;
+        uint32_t value;
+    } reported[] = {{"vgprs", entry->vgprs},
+                    {"agprs", entry->agprs},
+                    {"sgprs", entry->sgprs},
+                    {"spills", entry->spills},
+                    {"private_bytes", entry->private_bytes},
+                    {"occupancy", entry->occupancy},
+                    {"code_bytes", entry->code_bytes}};
+    for (size_t i = 0; i < sizeof reported / sizeof reported[0]; i++)
+        add_number_if(at.build->object.count != 0, out, reported[i].key, reported[i].value);
+}
+
+static void describe_build(place at, const void *record, json_object *out)
+{
+    const wsb_build *build = at.build = record;
+    add_text(at, out, "target", build->target);
+    add_text(at, out, "chips", build->chips);
+    add_number(out, "wave", build->wave);
+    add_number(out, "source_bytes", build->source.count);
+    add_number(out, "object_bytes", build->object.count);
+    add_list(at, out, "variants", build->variants, sizeof(wsb_variant), describe_variant);
+    add_list(at, out, "entries", build->entries, sizeof(wsb_entry), describe_entry);
+}
+
+static void describe_scalar(place at, const void *record, json_object *out)
+{
+    const wsb_scalar *scalar = record;
+    add_text(at, out, "name", scalar->name);
+    add(out, "type", json_object_new_string(scalar->type == WS_SCALAR_F32 ? "f32" : "i32"));
+}
+
+static void describe_tensor(place at, const void *record, json_object *out)
+{
+    static const char *const roles[] = {
+        [WS_INPUT] = "input", [WS_OUTPUT] = "output", [WS_INPUT_OUTPUT] = "input_output"};
+    const wsb_tensor *tensor = record;
+    add_text(at, out, "name", tensor->name);
+    add_text(at, out, "type", tensor->type);
+    add(out, "role", json_object_new_string(roles[tensor->role]));
+    json_object *shape = add(out, "shape", gen_allocated(json_object_new_array()));
+    for (uint32_t i = 0; i < tensor->rank; i++)
+        json_object_array_add(shape, tensor->shape[i] == WS_TOKENS ? json_object_new_string("tokens")
+                                                                   : json_object_new_int64(tensor->shape[i]));
+    add_number(out, "row_bytes", tensor->row_bytes);
+    add_number(out, "alignment", tensor->alignment);
+}
+
+static void describe_kernel(place at, const void *record, json_object *out)
+{
+    const wsb_kernel *kernel = at.kernel = record;
+    add_text(at, out, "name", kernel->name);
+    add_text(at, out, "operation", kernel->operation);
+    add_list(at, out, "tensors", kernel->tensors, sizeof(wsb_tensor), describe_tensor);
+    add_list(at, out, "scalars", kernel->scalars, sizeof(wsb_scalar), describe_scalar);
+    add_list(at, out, "builds", kernel->builds, sizeof(wsb_build), describe_build);
+}
+
+json_object *inspect_describe(const ws_bundle *bundle)
+{
+    const place at = {.bundle = bundle};
+    const wsb_header *header = ws_bundle_header(bundle);
+    json_object *out = gen_allocated(json_object_new_object());
+    add_text(at, out, "name", header->name);
+    add_number(out, "version", header->version);
+    add_number(out, "bytes", header->size);
+    add_list(at, out, "kernels", header->kernels, sizeof(wsb_kernel), describe_kernel);
+    return out;
+}
