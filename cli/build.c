@@ -17,6 +17,7 @@ static int run(int argc, char **argv)
         {"output", 'o', "DIR", "the folder to write to", &build.folder},
         {"target", 't', "A,B", "these targets in place of the spec's; `jit` ships sources alone",
          &build.targets},
+        {"like", 0, "CHIP", CLI_LIKE_HELP, &build.like},
         {"jobs", 'j', "N", "compiles at a time (default: one per processor)", &jobs},
         {"embed", 0, NULL, "also write NAME_bundle.c, which holds the bundle", &embed},
         {"tuning", 0, "FILE", "what `tune` chose (default: NAME.tuning.json beside the spec)", &tuning},

@@ -29,6 +29,8 @@ typedef struct cli_option {
     const char **value; /* receives the argument, or "" for a flag; untouched if the option is absent */
 } cli_option;
 
+#define CLI_LIKE_HELP "give the targets the tiles, staging and arithmetic of this AMD chip"
+
 /* Returns the index of the first operand, having moved the operands to the end of `argv`. Exits after --help
  * and after a usage error, so call it before anything else. `options` may be NULL. */
 int cli_parse(const cli_command *command, int argc, char **argv, const cli_option *options);

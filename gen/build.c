@@ -22,6 +22,8 @@ static void push_options(lua_State *lua, const build *run)
     lua_newtable(lua);
     lua_pushstring(lua, options->targets);
     lua_setfield(lua, -2, "targets");
+    lua_pushstring(lua, options->like);
+    lua_setfield(lua, -2, "like");
     lua_pushstring(lua, options->kernel);
     lua_setfield(lua, -2, "kernel");
     lua_pushstring(lua, options->choose);

@@ -66,6 +66,7 @@ gen_status gen_tuning_write(gen_spec *spec, const char *path, gen_error *err);
 typedef struct gen_build_options {
     const char *folder;
     const char *targets;       /* between commas; NULL: the spec's */
+    const char *like;          /* the AMD chip whose schedules the targets get; or NULL */
     const char *kernel;        /* NULL: all of them */
     const gen_choice *choices; /* over those of the tuning file */
     size_t choice_count;

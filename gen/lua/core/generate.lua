@@ -16,7 +16,8 @@ local function wanted_targets(spec, options)
     print(spec.path .. ": no targets are given, so the bundle holds sources alone, as with --target jit")
     names = { "jit" }
   end
-  return target_list.expand(names, not options.bundle_only)
+  local list = target_list.expand(names, not options.bundle_only)
+  return options.like and target_list.like(list, options.like) or list
 end
 
 local function without_tiles(value)
@@ -29,15 +30,16 @@ local function without_tiles(value)
 end
 
 -- A stored choice may have been made when the spec had other sizes.
-local function tuned_plan(spec, kernel, target, options)
-  local plan = operations.by_name[kernel.operation].plan
-  local stored, forced = tuning.choices(spec, kernel, target), merge(options.choices, tuning.parse(options.choose))
+local function tuned_plan(spec, kernel, wanted, options)
+  local plan, target = operations.by_name[kernel.operation].plan, wanted.target
+  local stored = tuning.choices(spec, kernel, target, wanted.tuned_as)
+  local forced = merge(options.choices, tuning.parse(options.choose))
   if not next(stored) then return plan(kernel, target, forced) end
   local fits, result = pcall(plan, kernel, target, merge(stored, forced))
   if fits then return result end
   if not errors.is_refusal(result) then error(result, 0) end
   result = plan(kernel, target, forced)
-  tuning.warn(spec, 'the tiles of "%s" on %s no longer fit', kernel.name, target.name)
+  tuning.warn(spec, 'the tiles of "%s" on %s no longer fit', kernel.name, wanted.tuned_as)
   return result
 end
 
@@ -45,11 +47,11 @@ end
 -- targets, so a portable source that they do not fit chooses others.
 local function make_plan(spec, kernel, wanted, options)
   if wanted.implied then
-    local fits, result = pcall(tuned_plan, spec, kernel, wanted.target, options)
+    local fits, result = pcall(tuned_plan, spec, kernel, wanted, options)
     if fits then return result, kernel end
     if errors.is_refusal(result) then kernel, options = without_tiles(kernel), {} end
   end
-  return tuned_plan(spec, kernel, wanted.target, options), kernel
+  return tuned_plan(spec, kernel, wanted, options), kernel
 end
 
 local function compile_job(kernel, target, build, source_path)

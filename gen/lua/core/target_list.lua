@@ -32,8 +32,9 @@ function target_list.parse(text)
   return list
 end
 
--- A list of { target, compile, implied } in the table's order, so that the order of `given` leaves no trace.
--- A target is implied if it is there only because every bundle has the portable sources.
+-- A list of { target, compile, implied, tuned_as } in the table's order, so that `given`'s leaves no trace.
+-- A target is implied if it is there only because every bundle has the portable sources. `tuned_as` names the
+-- entries of a tuning file that apply.
 function target_list.expand(given, with_portable)
   local named, shipped = {}, {}
   for _, name in ipairs(given) do named[name] = true end
@@ -46,8 +47,25 @@ function target_list.expand(given, with_portable)
     if named[name] or shipped[name] or (portable and with_portable) then
       list[#list + 1] = {
         target = target, compile = named[name] and not portable, implied = portable and not named[name],
+        tuned_as = name,
       }
     end
+  end
+  return list
+end
+
+-- Gives the targets of such a list the schedules of an AMD chip. The implied ones keep their own.
+function target_list.like(list, chip)
+  local amd_chips = {}
+  for _, name in ipairs(targets.names) do
+    if targets.by_name[name].vendor == "amd" then amd_chips[#amd_chips + 1] = name end
+  end
+  if (targets.by_name[chip] or {}).vendor ~= "amd" then
+    local problem = targets.by_name[chip] and "%s is no AMD chip%s" or "unknown chip %s%s"
+    errors.refuse("--like: " .. problem, errors.show(chip), errors.choices(chip, amd_chips))
+  end
+  for _, wanted in ipairs(list) do
+    if not wanted.implied then wanted.target, wanted.tuned_as = targets.like(wanted.target, chip), chip end
   end
   return list
 end
