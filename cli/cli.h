@@ -4,6 +4,7 @@
 
 #include "gen/files.h"
 #include "gen/gen.h"
+#include "gen/outputs.h"
 #include "gen/process.h"
 #include "wavesmith.h"
 

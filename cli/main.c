@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "gen/interrupts.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -56,6 +57,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     /* Inherited as ignored, this would hide the exit status of every compiler. */
     signal(SIGCHLD, SIG_DFL);
+    gen_catch_interrupts();
     const int status = dispatch(argc, argv);
     cli_progress_clear();
     if (status == GEN_OK && (fflush(stdout) != 0 || ferror(stdout)))
