@@ -1,5 +1,7 @@
 local fields = require "core.fields"
+local format_options = require "formats.fields"
 local formats = require "formats"
+local tensors = require "core.tensors"
 
 local matrices = { "gate", "up", "down" }
 local clamped = { swiglu_clamp = true, swiglu_late_clamp = true, swiglu_oai = true }
@@ -10,7 +12,7 @@ local limit = fields.optional(fields.number(0, fields.LARGEST_F32))
 local format = fields.optional(fields.choice(formats.names))
 local format_fields = { gate = format, up = format, down = format }
 
-local schema = {
+local schema = fields.merge(format_options.fields, {
   experts = fields.integer(1, 8192), -- prefill counts each expert's tokens in LDS
   k = fields.integer(1, 1024),
   hidden = width,
@@ -28,7 +30,10 @@ local schema = {
     intermediate = width, formats = fields.record(format_fields, {}), gated = fields.flag(), limit = limit,
   }),
   dtype = fields.choice { "f32", "f16", "bf16" },
-}
+  addressing = fields.choice { "stride", "table" },
+  global_scales = fields.flag(),
+  batch_invariant = fields.flag(),
+})
 
 -- `mlp` is the layer or its shared MLP, whose fields start with `prefix`.
 local function check_limit(config, mlp, prefix, default, fail)
@@ -41,33 +46,44 @@ local function check_limit(config, mlp, prefix, default, fail)
   if clamped[activation] and not mlp.limit then fail("activation", 'activation = "%s" needs a limit', activation) end
 end
 
-local function check_formats(config, mlp, prefix, defaults, fail, warn)
+-- Fills in the formats that are left out, and lists the matrices for format_options.check.
+local function choose_formats(config, mlp, prefix, defaults, warn)
   local gateless = config.activation == "relu2"
   if gateless and mlp.formats.gate then
     warn(prefix .. "formats.gate", 'warning: %sformats.gate is ignored, since "relu2" takes no gate', prefix)
     mlp.formats.gate = nil
   end
-  for _, matrix in ipairs { table.unpack(matrices, gateless and 2 or 1) } do
-    local name, field = mlp.formats[matrix] or defaults[matrix] or formats.names[1], prefix .. "formats." .. matrix
+  local list = {}
+  for index, matrix in ipairs { table.unpack(matrices, gateless and 2 or 1) } do
     local size_field, size = "hidden", config.hidden
     if matrix == "down" then size_field, size = prefix .. "intermediate", mlp.intermediate end
-    local block = formats.by_name[name].values
-    if size % block ~= 0 then
-      fail(mlp.formats[matrix] and field or size_field,
-        '%s = "%s" has blocks of %d values, which do not divide %s = %d',
-        field, name, block, size_field, size)
-    end
-    mlp.formats[matrix] = name
+    list[index] = {
+      format = mlp.formats[matrix] or defaults[matrix] or formats.names[1], field = prefix .. "formats." .. matrix,
+      given = mlp.formats[matrix] ~= nil, size = size, size_field = size_field,
+    }
+    mlp.formats[matrix] = list[index].format
   end
+  return list
 end
 
-local function check(config, fail, warn)
+-- `signature` is the operation's own.
+local function check_layer(config, signature, fail, warn)
   check_limit(config, config, "", default_limits[config.activation], fail)
-  check_formats(config, config, "", {}, fail, warn)
+  local list = choose_formats(config, config, "", {}, warn)
   if config.shared then
     check_limit(config, config.shared, "shared.", config.limit, fail)
-    check_formats(config, config.shared, "shared.", config.formats, fail, warn)
+    for _, matrix in ipairs(choose_formats(config, config.shared, "shared.", config.formats, warn)) do
+      list[#list + 1] = matrix
+    end
+  end
+  format_options.check(config, list, fail)
+  local count = #signature(config).tensors
+  if count > tensors.MOST then
+    fail("global_scales", "global_scales and zeros together give this layer %d tensors, above the limit of %d", count,
+      tensors.MOST)
   end
 end
 
-return { fields = schema, check = check, format_fields = format_fields }
+local function check(config, fail, warn) check_layer(config, require "experts.signature", fail, warn) end
+
+return { fields = schema, check = check, check_layer = check_layer, format_fields = format_fields }

@@ -1,6 +1,7 @@
 -- OCP E4M3, times one f32 scale per 128 x 128 block, which is a tensor of its own.
 return {
   values = 1, bytes = 1, align = 1, plain = true, scaled = 128,
+  planes = { { name = "scale", type = "f32", rows = 128, columns = 128 } },
   source = [[
 template <class To, int LENGTH, int ALIGN> struct ws_fp8_block : ws_plain<ws_fp8, To, 16, LENGTH, ALIGN> {
     typedef ws_plain<ws_fp8, To, 16, LENGTH, ALIGN> Plain;

@@ -4,6 +4,11 @@
 -- ggml                   its type number there
 -- source                 HIP text that it needs, if any
 -- plain                  true for a row of floats; `scaled` is the side of the blocks that share a scale
+-- planes                 the tensors that go with the codes. Each has a `name` ("scale" or "zero"), a `type`, and the
+--                        `rows` and `columns` that share an entry. With no `columns`, a row has one entry
+-- global                 whether an f32 for the whole matrix multiplies its result
+-- multiple               what a row's length must be a multiple of; `values` by default
+-- vary                   a function of a kernel's fields, which returns whatever of all this depends on them
 --
 -- and where it is quantised:
 --
@@ -14,11 +19,14 @@
 -- table     words that `run` indexes, if any; decode keeps them in LDS
 -- woven     whether two neighbouring pieces take runs in turn
 -- span      for a look-up, the distance between the values of a byte's two nibbles (see ws_run_order)
+local fields = require "core.fields"
+
 local formats = {
   by_name = {},
   names = {
     "f32", "f16", "bf16", "fp8_block", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "q2_k", "q3_k", "q4_k", "q5_k",
-    "q6_k", "iq4_nl", "iq4_xs", "iq2_xxs", "mxfp4",
+    "q6_k", "iq4_nl", "iq4_xs", "iq2_xxs", "mxfp4", "iq1_s", "iq1_m", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s", "nvfp4",
+    "q1_0", "q2_0", "tq1_0", "tq2_0", "int4_packed", "mxfp4_planar", "nvfp4_planar", "fp8_channel",
   },
 }
 
@@ -26,6 +34,13 @@ for _, name in ipairs(formats.names) do
   local format = require("formats." .. name)
   format.name = name
   formats.by_name[name] = format
+end
+
+-- The format as a kernel with these checked fields has it. `planes`, `global` and `multiple` are always there.
+function formats.resolve(name, config)
+  local format = formats.by_name[name]
+  local defaults = { planes = {}, global = config.global_scales == true, multiple = format.values }
+  return fields.merge(defaults, format, format.vary and format.vary(config) or {})
 end
 
 return formats

@@ -1,0 +1,2 @@
+-- OCP E4M3, times one f32 scale per row.
+return { values = 1, bytes = 1, align = 1, plain = true, planes = { { name = "scale", type = "f32", rows = 1 } } }

@@ -1,0 +1,1 @@
+return { values = 256, bytes = 98, align = 2, ggml = 18 }

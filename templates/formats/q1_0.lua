@@ -1,0 +1,1 @@
+return { values = 128, bytes = 18, align = 2, ggml = 41 }

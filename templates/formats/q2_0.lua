@@ -1,0 +1,1 @@
+return { values = 64, bytes = 18, align = 2, ggml = 42 }
