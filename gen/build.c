@@ -1,15 +1,16 @@
-/* A build, from start to end: generate, write the sources, compile, and write the bundle last, so that a
- * failure leaves the previous one whole. gen/lua/core/generate.lua describes the tables. */
+/* A build, from start to end: generate, compile, and only then write, so that a failure leaves the previous
+ * build whole. gen/lua/core/generate.lua and folder.lua describe the tables. */
 #include "gen/compiler.h"
-#include "gen/files.h"
-#include "gen/host.h"
+#include "gen/folder.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* The stack of `run_build`. */
-enum { PRODUCT = 1, JOBS };
+enum { PRODUCT = 1, FOLDER, JOBS };
 
 typedef struct build {
+    const gen_spec *spec;
     const gen_build_options *options;
     gen_build_report report;
     gen_job *jobs;
@@ -38,20 +39,6 @@ static void push_options(lua_State *lua, const build *run)
     lua_setfield(lua, -2, "choices");
 }
 
-/* Writes and pops the list of { path, text } on top of the stack. */
-static void write_files(lua_State *lua, const build *run)
-{
-    for (lua_Integer i = 1; lua_rawgeti(lua, -1, i) != LUA_TNIL; i++) {
-        size_t size;
-        const char *text = gen_text_field(lua, -1, "text", &size);
-        const char *path = gen_text_field(lua, -1, "path", NULL);
-        gen_error err;
-        gen_raise_if(lua, gen_write_in(run->options->folder, path, text, size, &err), &err);
-        lua_pop(lua, 1);
-    }
-    lua_pop(lua, 2);
-}
-
 static void compile(lua_State *lua, build *run)
 {
     run->job_count = lua_rawlen(lua, JOBS);
@@ -63,9 +50,8 @@ static void compile(lua_State *lua, build *run)
                                  .chip = gen_text_field(lua, -2, "chip", NULL),
                                  .flags = gen_text_field(lua, -2, "flags", NULL),
                                  .source = gen_text_field(lua, -2, "source", NULL),
-                                 .source_path = gen_text_field(lua, -2, "source_path", NULL),
-                                 .object_path = gen_text_field(lua, -2, "object_path", NULL),
-                                 .stamp_path = gen_text_field(lua, -2, "stamp_path", NULL)};
+                                 .failed_path = gen_text_field(lua, -2, "failed_path", NULL),
+                                 .mark = gen_text_field(lua, -2, "mark", NULL)};
         lua_pop(lua, 2);
     }
     gen_error err;
@@ -77,9 +63,9 @@ static void take_objects(lua_State *lua, const build *run)
     for (size_t i = 0; i < run->job_count; i++) {
         const gen_job *job = &run->jobs[i];
         lua_rawgeti(lua, JOBS, (lua_Integer)i + 1);
-        gen_push_elf(lua, lua_pushlstring(lua, job->object, job->object_size), job->object_size);
+        lua_pushlstring(lua, job->object, job->object_size);
         lua_pushstring(lua, job->log);
-        gen_call(lua, "core.objects", 4);
+        gen_call(lua, "core.objects", 3);
         lua_pop(lua, 1);
     }
 }
@@ -88,28 +74,33 @@ static void run_build(lua_State *lua, void *context)
 {
     build *run = context;
     gen_push_spec(lua);
+    if (!run->options->targets && !gen_spec_target(run->spec, 0))
+        fprintf(stderr, "%s: no targets are given, so the bundle holds sources alone, as with --target jit\n",
+                gen_text_field(lua, -1, "path", NULL));
     push_options(lua, run);
     gen_call(lua, "core.generate", 2);
-    lua_getfield(lua, PRODUCT, "jobs");
-    lua_getfield(lua, PRODUCT, "kernels");
-    run->report.kernels = lua_rawlen(lua, -1);
-    lua_getfield(lua, PRODUCT, "files");
-    write_files(lua, run);
+    gen_push_folder(lua, run->options->folder);
+    lua_pushvalue(lua, PRODUCT);
+    lua_pushvalue(lua, FOLDER);
+    gen_call_in(lua, "core.folder", "jobs", 2);
 
     compile(lua, run);
     take_objects(lua, run);
 
     lua_pushvalue(lua, PRODUCT);
+    lua_pushvalue(lua, FOLDER);
     gen_push_bundle(lua, PRODUCT);
     run->report.bundle_bytes = lua_rawlen(lua, -1);
-    gen_call(lua, "core.publish", 2);
-    write_files(lua, run);
+    gen_call_in(lua, "core.folder", "files", 3);
+    gen_write_folder(lua, run->options->folder);
+    lua_getfield(lua, PRODUCT, "kernels");
+    run->report.kernels = lua_rawlen(lua, -1);
 }
 
 gen_status gen_build(gen_spec *spec, const gen_build_options *options, gen_build_report *report,
                      gen_error *err)
 {
-    build run = {.options = options};
+    build run = {.spec = spec, .options = options};
     const gen_status status = gen_protect(spec->lua, run_build, &run, err);
     for (size_t i = 0; i < run.job_count; i++) {
         free(run.jobs[i].object);

@@ -2,6 +2,7 @@
 #include "gen/files.h"
 #include "gen/process.h"
 
+#include "os.h"
 #include "rtc.h"
 
 #include <stdio.h>
@@ -47,17 +48,16 @@ gen_status gen_compiler_find(bool nvidia, gen_compiler *out, gen_error *err)
 
 static int write_or_complain(const char *path, const void *bytes, size_t size)
 {
-    gen_error err;
-    const gen_status status = gen_write_file(path, bytes, size, &err);
-    if (status != GEN_OK) fprintf(stderr, "%s\n", err.message);
-    return (int)status;
+    const int problem = ws_os_write_file(path, &(ws_os_chunk){bytes, size}, 1, WS_OS_PRIVATE);
+    if (problem) fprintf(stderr, "%s: cannot write: %s\n", path, ws_os_error_text(problem));
+    return problem ? GEN_FAILED : GEN_OK;
 }
 
-/* clang reads a private copy, since another build may be writing to the same output folder. */
+/* clang's messages name the file that the source is kept in if it fails. */
 static int run_clang(const gen_compiler *compiler, const gen_job *job, const char *output)
 {
     char *input = gen_format("%s.hip", output);
-    char *source = gen_format("#line 1 \"%s\"\n%s", job->source_path, job->source);
+    char *source = gen_format("#line 1 \"%s\"\n%s", job->failed_path, job->source);
     char *options = gen_format("%s --offload-arch=%s %s", device_only, job->chip, job->flags);
     const char *argv[MAX_WORDS + 4] = {compiler->clang};
     size_t count = 1;

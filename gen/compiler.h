@@ -6,8 +6,8 @@
 
 typedef struct gen_job {
     bool nvidia;
-    const char *chip, *flags, *source;                  /* the flags are between spaces, less the chip's */
-    const char *source_path, *object_path, *stamp_path; /* under the output folder */
+    const char *chip, *flags, *source; /* the flags are between spaces, less the chip's */
+    const char *failed_path, *mark;    /* where under the output folder a source that fails is kept */
 
     /* The results. The caller frees both pointers. */
     char *object, *log;
@@ -28,7 +28,7 @@ gen_status gen_compiler_find(bool nvidia, gen_compiler *out, gen_error *err);
  * standard error, and returns an exit status: GEN_MISSING if the compiler does not know the chip. */
 int gen_compiler_run(const gen_compiler *compiler, const gen_job *job, const char *output);
 
-/* Fills in every job's results, compiling those that the folder does not hold already. */
+/* Fills in every job's results, compiling those that the cache lacks. */
 gen_status gen_compile_jobs(gen_job *jobs, size_t count, const gen_build_options *options,
                             gen_build_report *report, gen_error *err);
 

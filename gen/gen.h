@@ -24,8 +24,6 @@ const char *gen_spec_name(const gen_spec *spec);
 /* These two give NULL past the last. A spec may have no targets, and one may be "jit". */
 const char *gen_spec_kernel(const gen_spec *spec, size_t index);
 const char *gen_spec_target(const gen_spec *spec, size_t index);
-/* A field of the checked config as text, such as "router.k", or "operation"; NULL if there is none. */
-const char *gen_spec_field(const gen_spec *spec, const char *kernel, const char *field);
 /* Whether `name` is a chip of the target table, "portable32" or "portable64". */
 bool gen_is_target(const gen_spec *spec, const char *name);
 

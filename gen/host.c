@@ -53,28 +53,31 @@ static int require_module(lua_State *lua)
     return 1;
 }
 
-/* Standard output belongs to the commands. */
-static int print_to_stderr(lua_State *lua)
+/* Upvalue 1 is the printer. */
+static int print_line(lua_State *lua)
 {
+    const gen_printer *printer = lua_touserdata(lua, lua_upvalueindex(1));
     const int count = lua_gettop(lua);
+    luaL_Buffer line;
+    luaL_buffinit(lua, &line);
     for (int i = 1; i <= count; i++) {
-        fprintf(stderr, "%s%s", i > 1 ? "\t" : "", luaL_tolstring(lua, i, NULL));
-        lua_pop(lua, 1);
+        if (i > 1) luaL_addchar(&line, '\t');
+        luaL_tolstring(lua, i, NULL);
+        luaL_addvalue(&line);
     }
-    fputc('\n', stderr);
+    luaL_pushresult(&line);
+    printer->print(printer->context, lua_tostring(lua, -1));
     return 0;
 }
 
-static void open_libraries(lua_State *lua, void *context)
+static void open_libraries(lua_State *lua, void *printer)
 {
-    (void)context;
     static const luaL_Reg libraries[] = {{LUA_GNAME, luaopen_base},       {LUA_STRLIBNAME, luaopen_string},
                                          {LUA_TABLIBNAME, luaopen_table}, {LUA_MATHLIBNAME, luaopen_math},
                                          {LUA_UTF8LIBNAME, luaopen_utf8}, {LUA_COLIBNAME, luaopen_coroutine},
                                          {LUA_DBLIBNAME, luaopen_debug}};
     static const luaL_Reg globals[] = {{"require", require_module},
                                        {"render", gen_render},
-                                       {"print", print_to_stderr},
                                        {"template_names", template_names},
                                        {"dofile", NULL},
                                        {"loadfile", NULL},
@@ -83,6 +86,9 @@ static void open_libraries(lua_State *lua, void *context)
         luaL_requiref(lua, libraries[i].name, libraries[i].func, 1);
     lua_pushglobaltable(lua);
     luaL_setfuncs(lua, globals, 0);
+    lua_pushlightuserdata(lua, printer);
+    lua_pushcclosure(lua, print_line, 1);
+    lua_setglobal(lua, "print");
 
     /* Lua's own `pairs` changes its order from run to run, and builds must not. */
     lua_pushcfunction(lua, require_module);
@@ -92,15 +98,9 @@ static void open_libraries(lua_State *lua, void *context)
     lua_setglobal(lua, "pairs");
 }
 
-gen_status gen_host_open(lua_State **lua, gen_error *err)
+gen_status gen_host_prepare(lua_State *lua, gen_printer *printer, gen_error *err)
 {
-    *lua = gen_allocated(luaL_newstate());
-    const gen_status status = gen_protect(*lua, open_libraries, NULL, err);
-    if (status != GEN_OK) {
-        lua_close(*lua);
-        *lua = NULL;
-    }
-    return status;
+    return gen_protect(lua, open_libraries, printer, err);
 }
 
 int gen_refuse(lua_State *lua, gen_status status, const char *message)
@@ -153,8 +153,8 @@ gen_status gen_protect(lua_State *lua, void (*body)(lua_State *lua, void *contex
         const bool refusal = lua_istable(lua, -1);
         const lua_Integer given = refusal ? gen_integer_field(lua, -1, "status") : 0;
         const char *message = refusal ? gen_text_field(lua, -1, "message", NULL) : lua_tostring(lua, -1);
-        status = gen_fail(err, given ? (gen_status)given : GEN_FAILED, "%s",
-                          message ? message : "a template failed");
+        snprintf(err->message, sizeof err->message, "%s", message ? message : "a template failed");
+        status = given ? (gen_status)given : GEN_FAILED;
     }
     lua_settop(lua, top);
     return status;
@@ -192,31 +192,4 @@ lua_Integer gen_integer_field(lua_State *lua, int index, const char *key)
     const lua_Integer value = lua_tointeger(lua, -1);
     lua_pop(lua, 1);
     return value;
-}
-
-typedef struct module_run {
-    const char *module;
-    int (*push)(lua_State *lua, void *context);
-    void *context;
-    char **text;
-} module_run;
-
-static void run_module(lua_State *lua, void *context)
-{
-    const module_run *run = context;
-    gen_call(lua, run->module, run->push(lua, run->context));
-    if (!lua_isstring(lua, -1)) luaL_error(lua, "%s returned no text", run->module);
-    *run->text = gen_format("%s", lua_tostring(lua, -1));
-}
-
-gen_status gen_run_module(const char *module, int (*push)(lua_State *lua, void *context), void *context,
-                          char **text, gen_error *err)
-{
-    *text = NULL;
-    lua_State *lua;
-    gen_status status = gen_host_open(&lua, err);
-    if (status != GEN_OK) return status;
-    status = gen_protect(lua, run_module, &(module_run){module, push, context, text}, err);
-    lua_close(lua);
-    return status;
 }

@@ -12,8 +12,18 @@ struct gen_spec {
     char *name, *tuning_path;
 };
 
-/* A state with `require` and `render`, and no access to files or processes. */
+/* Where Lua's `print` sends each line. */
+typedef struct gen_printer {
+    void (*print)(void *context, const char *line);
+    void *context;
+} gen_printer;
+
+/* Gives a new state `require`, `render` and `print`, and no access to files or processes. */
+gen_status gen_host_prepare(lua_State *lua, gen_printer *printer, gen_error *err);
+
+/* For the command alone: a prepared state, and its printer. */
 gen_status gen_host_open(lua_State **lua, gen_error *err);
+void gen_print_to_stderr(void *context, const char *line);
 
 /* Runs `body` protected, on an empty stack. It must own no memory while it may raise an error. */
 gen_status gen_protect(lua_State *lua, void (*body)(lua_State *lua, void *context), void *context,
@@ -41,17 +51,8 @@ const char *gen_template_text(const char *name, const char **path);
 /* Lua's `render(name, env)`. */
 int gen_render(lua_State *lua);
 
-/* Runs a spec in a child process, under limits. Gives the Lua text of what it declared; the caller frees it.
- */
-gen_status gen_sandbox_run(lua_State *lua, const char *path, const char *text, size_t size, char **declared,
-                           gen_error *err);
-
 /* Pushes { TUNABLE = { key = value } }. */
 void gen_push_choices(lua_State *lua, const gen_choice *choices, size_t count);
-
-/* Pushes { functions = { NAME = bytes of code }, notes = { OWNER = contents } }, or nil if it is no ELF file.
- */
-void gen_push_elf(lua_State *lua, const char *object, size_t size);
 
 /* Pushes the bytes of a bundle, given the table at `index`: see gen/lua/core/generate.lua. */
 void gen_push_bundle(lua_State *lua, int index);

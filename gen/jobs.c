@@ -1,20 +1,23 @@
-/* Compiles what changed, in parallel. Beside each object lies a stamp: a digest of the compiler, the flags,
- * the source and the object itself, and then the compiler's log. */
+/* Compiles what the runtime's cache lacks, in parallel. An entry there is the compiler's log, a NUL and the
+ * object.
+ */
 #include "gen/compiler.h"
 #include "gen/files.h"
+#include "gen/folder.h"
 #include "gen/process.h"
 
-#include "hash.h"
+#include "cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OBJECT_BYTES = 1 << 30, DIGEST_LENGTH = WS_DIGEST_TEXT_SIZE - 1 };
+enum { MAX_OBJECT_BYTES = 1 << 30 };
 
 typedef struct compilation {
     const gen_build_options *options;
     gen_compiler compilers[2]; /* by a job's `nvidia` */
+    ws_cache cache;
     gen_job **pending;
     size_t pending_count, finished;
     char *temporary;
@@ -22,44 +25,35 @@ typedef struct compilation {
     gen_error *err;
 } compilation;
 
-static void print_digest(const compilation *run, const gen_job *job, char text[WS_DIGEST_TEXT_SIZE])
+static ws_digest key_of(const compilation *run, const gen_job *job)
 {
-    ws_digest digest = {0};
-    const char *const parts[] = {run->compilers[job->nvidia].id, job->chip, job->flags, job->source,
-                                 job->log};
-    for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) ws_digest_add_text(&digest, parts[i]);
-    ws_digest_add(&digest, job->object, job->object_size);
-    ws_digest_print(digest, text, WS_DIGEST_TEXT_SIZE);
+    ws_digest key = {0};
+    const char *const parts[] = {"log and object", run->compilers[job->nvidia].id, job->chip, job->flags,
+                                 job->source};
+    for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) ws_digest_add_text(&key, parts[i]);
+    return key;
 }
 
-/* NULL if the output folder lacks the file. */
-static char *read_output(const compilation *run, const char *name, size_t *size)
+static bool take_from_cache(const compilation *run, gen_job *job)
 {
-    char *path = gen_format("%s/%s", run->options->folder, name), *bytes;
-    gen_error ignored;
-    gen_read_file(path, MAX_OBJECT_BYTES, &bytes, size, &ignored);
-    free(path);
-    return bytes;
+    void *entry;
+    size_t size;
+    if (!ws_cache_get(&run->cache, key_of(run, job), &entry, &size)) return false;
+    job->log = gen_format("%s", (const char *)entry);
+    const size_t log_bytes = strlen(job->log) + 1;
+    job->object_size = size - log_bytes;
+    job->object = memmove(entry, (char *)entry + log_bytes, job->object_size);
+    return true;
 }
 
-static bool reuse(const compilation *run, gen_job *job)
+static void put_in_cache(const compilation *run, const gen_job *job)
 {
-    size_t stamp_size;
-    char *stamp = read_output(run, job->stamp_path, &stamp_size);
-    job->object = read_output(run, job->object_path, &job->object_size);
-    bool fresh = stamp && job->object && stamp_size > DIGEST_LENGTH;
-    if (fresh) {
-        char digest[WS_DIGEST_TEXT_SIZE];
-        job->log = gen_format("%s", stamp + DIGEST_LENGTH + 1);
-        print_digest(run, job, digest);
-        fresh = memcmp(stamp, digest, DIGEST_LENGTH) == 0;
-    }
-    free(stamp);
-    if (fresh) return true;
-    free(job->object);
-    free(job->log);
-    job->object = job->log = NULL;
-    return false;
+    const size_t log_bytes = strlen(job->log) + 1;
+    char *entry = gen_allocated(malloc(log_bytes + job->object_size));
+    memcpy(entry, job->log, log_bytes);
+    memcpy(entry + log_bytes, job->object, job->object_size);
+    ws_cache_put(&run->cache, key_of(run, job), entry, log_bytes + job->object_size);
+    free(entry);
 }
 
 static char *temporary_object(const compilation *run, size_t index)
@@ -77,28 +71,38 @@ static int compile_in_child(void *context, size_t index)
     return status;
 }
 
+/* The output folder keeps the previous build, so the source that failed gets a file of its own. */
+static gen_status explain_failure(const compilation *run, const gen_job *job, const gen_outcome *outcome)
+{
+    char *path = gen_format("%s/%s", run->options->folder, job->failed_path);
+    gen_write_with_folders(&(gen_output){path, job->mark, job->source, strlen(job->source)}, 1, run->err);
+    const gen_status status = gen_fail(
+        run->err, outcome->exit_status == GEN_MISSING ? GEN_MISSING : GEN_FAILED, "%s: %s %s for %s\n%s",
+        path, run->compilers[job->nvidia].name,
+        outcome->signal ? "crashed while compiling it" : "could not compile it", job->chip, outcome->output);
+    free(path);
+    return status;
+}
+
+static void forget_failure(const compilation *run, const gen_job *job)
+{
+    char *path = gen_format("%s/%s", run->options->folder, job->failed_path);
+    if (gen_is_marked(path, job->mark)) ws_os_remove(path);
+    free(path);
+}
+
 static gen_status keep_object(const compilation *run, size_t index, const gen_outcome *outcome)
 {
     gen_job *job = run->pending[index];
-    const char *folder = run->options->folder;
     char *output = temporary_object(run, index);
     if (outcome->exit_status == 0)
         gen_read_file(output, MAX_OBJECT_BYTES, &job->object, &job->object_size, run->err);
     free(output);
-    if (!job->object)
-        return gen_fail(run->err, outcome->exit_status == GEN_MISSING ? GEN_MISSING : GEN_FAILED,
-                        "%s/%s: %s %s for %s\n%s", folder, job->source_path, run->compilers[job->nvidia].name,
-                        outcome->signal ? "crashed while compiling it" : "could not compile it", job->chip,
-                        outcome->output);
-
+    if (!job->object) return explain_failure(run, job, outcome);
     job->log = gen_format("%s", outcome->output);
-    char digest[WS_DIGEST_TEXT_SIZE];
-    print_digest(run, job, digest);
-    char *stamp = gen_format("%s\n%s", digest, job->log);
-    gen_status status = gen_write_in(folder, job->object_path, job->object, job->object_size, run->err);
-    if (status == GEN_OK) status = gen_write_in(folder, job->stamp_path, stamp, strlen(stamp), run->err);
-    free(stamp);
-    return status;
+    /* Anything else is refused later, and must not outlive its cause. */
+    if (strncmp(job->object, "\177ELF", 4) == 0) put_in_cache(run, job);
+    return GEN_OK;
 }
 
 static void show_progress(const compilation *run, size_t done)
@@ -132,13 +136,15 @@ gen_status gen_compile_jobs(gen_job *jobs, size_t count, const gen_build_options
 {
     compilation run = {.options = options, .err = err};
     run.pending = (gen_job **)gen_allocated(calloc(count + 1, sizeof *run.pending));
+    ws_cache_locate(&run.cache, NULL);
     gen_status status = GEN_OK;
     for (size_t i = 0; i < count && status == GEN_OK; i++) {
         gen_compiler *compiler = &run.compilers[jobs[i].nvidia];
         if (!compiler->name) status = gen_compiler_find(jobs[i].nvidia, compiler, err);
-        if (status == GEN_OK && !reuse(&run, &jobs[i])) run.pending[run.pending_count++] = &jobs[i];
+        if (status == GEN_OK && !take_from_cache(&run, &jobs[i])) run.pending[run.pending_count++] = &jobs[i];
     }
     if (status == GEN_OK && run.pending_count) status = compile_pending(&run);
+    for (size_t i = 0; i < count && status == GEN_OK; i++) forget_failure(&run, &jobs[i]);
     report->compiled = run.pending_count;
     report->reused = count - run.pending_count;
     free(run.compilers[0].clang);

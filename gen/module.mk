@@ -1,22 +1,49 @@
-# The generator's libraries are linked statically, so that the program can be copied to a machine without them.
+# The library is portable C. The command is built from the same objects and the rest of gen/.
+GEN_LIBRARY_SOURCES := $(addprefix gen/,bundle.c c_locale.c host.c library.c limits.c sandbox.c template.c)
 GEN_OBJECTS := $(call objects,$(wildcard gen/*.c gen/*/*.c)) $(BUILD)/obj/gen/embedded_templates.o
-# Debian 13's libelf.a lacks some of its own functions, so there the shared library stands in.
-STATIC_ELF := -l:libelf.a -l:libz.a
-ELF_LIBS = $(shell echo 'int main(void) {}' | $(CC) -x c - $(LDFLAGS) -u elf_end -u elf_strptr $(STATIC_ELF) \
-    -o $(BUILD)/obj/elf_probe 2>/dev/null && echo $(STATIC_ELF) || echo -lelf)
-GEN_LIBS = -l:liblua5.4.a -l:libjson-c.a $(ELF_LIBS) -lm -ldl
-WS_CPPFLAGS += -isystem /usr/include/lua5.4
+# Static, so that the program can be copied to a machine without them.
+LUA_LIBRARY ?= -l:liblua5.4.a
+LUA_INCLUDE ?= /usr/include/lua5.4
+GEN_LIBS = $(LUA_LIBRARY) -l:libjson-c.a -lm -ldl
+WS_CPPFLAGS += -isystem $(LUA_INCLUDE)
+OBJCOPY ?= objcopy
 
-TEMPLATES := $(sort $(shell find gen/lua templates -type f ! -name '.*' ! -name '*~'))
+GEN_ARCHIVE := $(BUILD)/lib/libwavesmith-gen.a
+GEN_SONAME := libwavesmith-gen.so.0
+ALL += $(GEN_ARCHIVE) $(BUILD)/lib/libwavesmith-gen.so $(BUILD)/include/wavesmith_gen.h
+
+# One object, with Lua and the runtime's private helpers inside and ws_generate alone visible, so that a host
+# may have a Lua of its own.
+$(BUILD)/obj/gen/whole_library.o: $(BUILD)/obj/gen/embedded_templates.o \
+    $(call objects,$(GEN_LIBRARY_SOURCES) gen/lua_stand_ins.c runtime/error.c runtime/hash.c runtime/sized.c)
+	$(CC) -r -nostdlib $(LDFLAGS) -Wl,--wrap=stdin,--wrap=stdout,--wrap=stderr,--wrap=localeconv \
+	    $^ $(LUA_LIBRARY) -o $@
+	$(OBJCOPY) --keep-global-symbol=ws_generate $@
+
+$(GEN_ARCHIVE): $(BUILD)/obj/gen/whole_library.o
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcsD $@ $^
+
+$(BUILD)/lib/$(GEN_SONAME): $(BUILD)/obj/gen/whole_library.o $(BUILD)/lib/$(RUNTIME_SONAME)
+	$(LINK) -shared -Wl,-soname,$(GEN_SONAME) -Wl,-rpath,'$$ORIGIN' $^ -lm -o $@
+
+$(BUILD)/lib/libwavesmith-gen.so: $(BUILD)/lib/$(GEN_SONAME)
+	ln -sf $(GEN_SONAME) $@
+
+$(BUILD)/include/wavesmith_gen.h: gen/wavesmith_gen.h
+	@mkdir -p $(@D)
+	cp $< $@
+
+EMBEDDED := $(sort $(shell find gen/lua templates -type f ! -name '.*' ! -name '*~'))
 
 # The assembler reads the templates itself, which is far quicker than compiling them as arrays. The list is
 # replaced only when it differs, so that adding or removing a template rebuilds, and nothing else does.
-$(BUILD)/obj/gen/embedded_templates.s: gen/embed.sh FORCE
+$(BUILD)/obj/gen/embedded_templates.S: gen/embed.sh FORCE
 	@mkdir -p $(@D)
-	@sh gen/embed.sh $(TEMPLATES) > $@.new
+	@sh gen/embed.sh $(EMBEDDED) > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(BUILD)/obj/gen/embedded_templates.o: $(BUILD)/obj/gen/embedded_templates.s $(TEMPLATES)
+$(BUILD)/obj/gen/embedded_templates.o: $(BUILD)/obj/gen/embedded_templates.S $(EMBEDDED)
 	$(CC) -c $< -o $@
 
 .PHONY: FORCE

@@ -1,20 +1,11 @@
 /* Opens a spec, and answers questions about it. The spec itself is a Lua table. */
 #include "gen/files.h"
-#include "gen/host.h"
+#include "gen/sandbox.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_SPEC_BYTES = 4 << 20 };
-
 static const char spec_key[] = "spec";
-
-typedef struct opening {
-    const gen_spec *spec;
-    const char *path, *text;
-    size_t size;
-    const char *declared;
-} opening;
 
 void gen_push_spec(lua_State *lua)
 {
@@ -23,12 +14,7 @@ void gen_push_spec(lua_State *lua)
 
 static void keep_spec(lua_State *lua, void *context)
 {
-    const opening *from = context;
-    lua_pushstring(lua, from->path);
-    lua_pushstring(lua, from->spec->name);
-    lua_pushlstring(lua, from->text, from->size);
-    lua_pushstring(lua, from->declared);
-    gen_call(lua, "core.spec", 4);
+    gen_push_declared(lua, context);
     lua_setfield(lua, LUA_REGISTRYINDEX, spec_key);
 }
 
@@ -42,12 +28,11 @@ gen_status gen_spec_open_text(const char *path, const char *text, size_t size, g
     spec->name = gen_format("%.*s", (int)(stem_end - file), file);
     spec->tuning_path = gen_format("%.*s.tuning.json", (int)(stem_end - path), path);
 
-    char *declared = NULL;
-    gen_status status = gen_host_open(&spec->lua, err);
-    if (status == GEN_OK) status = gen_sandbox_run(spec->lua, path, text, size, &declared, err);
-    if (status == GEN_OK)
-        status = gen_protect(spec->lua, keep_spec, &(opening){spec, path, text, size, declared}, err);
-    free(declared);
+    gen_spec_text given = {path, spec->name, text, size, NULL};
+    gen_status status = gen_sandbox_run_apart(&given, err);
+    if (status == GEN_OK) status = gen_host_open(&spec->lua, err);
+    if (status == GEN_OK) status = gen_protect(spec->lua, keep_spec, &given, err);
+    free(given.declared);
     if (status != GEN_OK) gen_spec_close(spec);
     *out = status == GEN_OK ? spec : NULL;
     return status;
@@ -64,7 +49,7 @@ gen_status gen_spec_open(const char *path, gen_spec **out, gen_error *err)
                         path);
     char *text;
     size_t size;
-    gen_status status = gen_read_file(path, MAX_SPEC_BYTES, &text, &size, err);
+    gen_status status = gen_read_file(path, GEN_MAX_SPEC_BYTES, &text, &size, err);
     if (status == GEN_OK) status = gen_spec_open_text(path, text, size, out, err);
     free(text);
     return status;
@@ -103,17 +88,6 @@ const char *gen_spec_kernel(const gen_spec *spec, size_t index)
 const char *gen_spec_target(const gen_spec *spec, size_t index)
 {
     return list_item(spec, "targets", index);
-}
-
-const char *gen_spec_field(const gen_spec *spec, const char *kernel, const char *field)
-{
-    lua_State *lua = spec->lua;
-    gen_push_spec(lua);
-    lua_getfield(lua, -1, "field_texts");
-    const char *text =
-        lua_getfield(lua, -1, kernel) == LUA_TTABLE ? gen_text_field(lua, -1, field, NULL) : NULL;
-    lua_pop(lua, 3);
-    return text;
 }
 
 bool gen_is_target(const gen_spec *spec, const char *name)

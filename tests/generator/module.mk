@@ -4,10 +4,16 @@ TEST_TEMPLATES := $(wildcard tests/*/templates/*/*)
 
 $(BUILD)/obj/tests/templates.o: $(BUILD)/obj/gen/embedded_templates.o $(TEST_TEMPLATES)
 	@mkdir -p $(@D)
-	@sh gen/embed.sh $(TEMPLATES) $(TEST_TEMPLATES) > $(@:.o=.s)
-	$(CC) -c $(@:.o=.s) -o $@
+	@sh gen/embed.sh $(EMBEDDED) $(TEST_TEMPLATES) > $(@:.o=.S)
+	$(CC) -c $(@:.o=.S) -o $@
 
 $(BUILD)/tests/wavesmith-extended: $(CLI_OBJECTS) $(filter-out %/embedded_templates.o,$(GEN_OBJECTS)) \
     $(BUILD)/obj/tests/templates.o $(REFERENCE_LIBRARY) $(RUNTIME_ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(GEN_LIBS) -lpthread -o $@
+
+TEST_PROGRAMS += $(BUILD)/tests/generate
+
+$(BUILD)/tests/generate: $(call objects,tests/generator/generate.c) $(GEN_ARCHIVE) $(RUNTIME_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ -pthread -lm -o $@

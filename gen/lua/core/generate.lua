@@ -1,7 +1,6 @@
--- Generates all of a build that needs no compiler. gen/build.c gets:
---   name, kernels  the bundle's records
---   files          a list of { path, text } to write under the output folder
---   jobs           what to compile; core/objects.lua takes the results
+-- Generates a spec's sources and plans, for the library and the command alike. The product has:
+--   name, kernels  the bundle's records, for gen/bundle.c
+--   builds         a list of { kernel, target, variants, record, compile }, for core/folder.lua
 local banner = require "core.banner"
 local errors = require "core.errors"
 local merge = require("core.fields").merge
@@ -12,11 +11,8 @@ local tuning = require "core.tuning"
 
 local function wanted_targets(spec, options)
   local names = options.targets and target_list.parse(options.targets) or spec.targets
-  if #names == 0 then
-    print(spec.path .. ": no targets are given, so the bundle holds sources alone, as with --target jit")
-    names = { "jit" }
-  end
-  local list = target_list.expand(names, not options.bundle_only)
+  local list = options.chip and target_list.for_device(options.chip, options.wave)
+    or target_list.expand(#names > 0 and names or { "jit" }, not options.bundle_only)
   return options.like and target_list.like(list, options.like) or list
 end
 
@@ -33,7 +29,7 @@ end
 local function tuned_plan(spec, kernel, wanted, options)
   local plan, target = operations.by_name[kernel.operation].plan, wanted.target
   local stored = tuning.choices(spec, kernel, target, wanted.tuned_as)
-  local forced = merge(options.choices, tuning.parse(options.choose))
+  local forced = merge(options.choices or {}, tuning.parse(options.choose))
   if not next(stored) then return plan(kernel, target, forced) end
   local fits, result = pcall(plan, kernel, target, merge(stored, forced))
   if fits then return result end
@@ -54,42 +50,25 @@ local function make_plan(spec, kernel, wanted, options)
   return tuned_plan(spec, kernel, wanted, options), kernel
 end
 
-local function compile_job(kernel, target, build, source_path)
-  local nvidia = target.vendor == "nvidia"
-  return {
-    build = build, target = target, nvidia = nvidia, chip = target.name, source = build.source,
-    flags = nvidia and build.nvidia_flags or build.amd_flags, source_path = source_path,
-    object_path = ("%s/%s.%s"):format(target.name, kernel.name, nvidia and "cubin" or "hsaco"),
-    stamp_path = ("%s/.%s.stamp"):format(target.name, kernel.name),
-  }
-end
-
-local function add_build(product, declared, wanted, options)
-  local plan, kernel = make_plan(product.spec, declared, wanted, options)
+local function make_build(spec, declared, wanted, options)
+  local plan, kernel = make_plan(spec, declared, wanted, options)
   local target = wanted.target
-  local stem = target.name .. "/" .. kernel.name
-  local build = records.build(kernel, target, plan.variants)
-  build.source = banner(kernel, target, plan.variants) .. plan.source
-  table.insert(product.files, { path = stem .. ".hip", text = build.source })
-  if not options.bundle_only then
-    local env = { kernel = kernel, target = target, variants = plan.variants }
-    local test = render(operations.by_name[kernel.operation].test, env)
-    table.insert(product.files, { path = stem .. "_test.c", text = test })
-  end
-  if wanted.compile and not options.sources_only then
-    table.insert(product.jobs, compile_job(kernel, target, build, stem .. ".hip"))
-  end
-  return build
+  local record = records.build(kernel, target, plan.variants)
+  record.source = banner(kernel, target, plan.variants) .. plan.source
+  return { kernel = kernel, target = target, variants = plan.variants, record = record, compile = wanted.compile }
 end
 
 return function(spec, options)
-  local product = { name = spec.name, spec = spec, options = options, kernels = {}, files = {}, jobs = {} }
+  local product = { name = spec.name, spec = spec, options = options, kernels = {}, builds = {} }
   local targets = wanted_targets(spec, options)
   for index, name in ipairs(options.kernel and { options.kernel } or spec.kernel_names) do
     local kernel = spec.find(name)
     product.kernels[index] = records.kernel(kernel)
-    local builds = product.kernels[index].builds
-    for i, wanted in ipairs(targets) do builds[i] = add_build(product, kernel, wanted, options) end
+    for _, wanted in ipairs(targets) do
+      local build = make_build(spec, kernel, wanted, options)
+      table.insert(product.builds, build)
+      table.insert(product.kernels[index].builds, build.record)
+    end
   end
   return product
 end

@@ -1,5 +1,6 @@
 -- Puts a compiled object into its build, with what the compiler says that each entry uses.
 local msgpack = require "core.msgpack"
+local read_elf = require "core.elf"
 
 local FAILED = 4
 
@@ -46,8 +47,9 @@ local function occupancy(entry, target)
   return math.min(waves, divide_up(target.lds_per_unit // lds * divide_up(entry.block, target.wave), 4))
 end
 
-return function(job, object, elf, log)
-  if not elf then fail(job, "the compiler wrote no ELF file") end
+return function(job, object, log)
+  local is_elf, elf = pcall(read_elf, object)
+  if not is_elf then fail(job, "the compiler wrote no ELF file") end
   local used = job.nvidia and read_ptxas_log(log) or read_metadata(job, elf)
   job.build.object = object
   for _, entry in ipairs(job.build.entries) do

@@ -1,5 +1,5 @@
 -- Runs a spec, and returns what it declared as Lua text. This decides what the spec can see; gen/sandbox.c
--- bounds its time and memory, in a process that ends afterwards.
+-- runs it under limits, in a Lua state that ends afterwards.
 local canonical = require "core.canonical"
 local declarations = require "core.declarations"
 local errors = require "core.errors"

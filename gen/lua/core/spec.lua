@@ -1,16 +1,7 @@
 -- The table of an open spec, made from what the sandbox declared. gen/spec.c reads its lists of text.
-local canonical = require "core.canonical"
 local errors = require "core.errors"
 local operations = require "core.operations"
 local place = require "core.place"
-
-local function flatten(config, prefix, texts)
-  for key, value in pairs(config) do
-    texts[prefix .. key] = type(value) == "string" and value or canonical(value)
-    if type(value) == "table" then flatten(value, prefix .. key .. ".", texts) end
-  end
-  return texts
-end
 
 -- What plans and tests are given.
 local function make_kernel(spec, declaration)
@@ -30,12 +21,10 @@ return function(path, name, text, declared)
   declared = assert(load("return " .. declared, "=declared", "t", {}))()
   local spec = {
     path = path, name = name, text = text, targets = declared.targets, known_targets = require("targets").names,
-    kernels = {}, kernel_names = {}, field_texts = {}, tuning = {},
+    kernels = {}, kernel_names = {}, tuning = {},
   }
   for index, declaration in ipairs(declared.kernels) do
     spec.kernels[declaration.name], spec.kernel_names[index] = make_kernel(spec, declaration), declaration.name
-    local texts = { operation = declaration.operation, config = canonical(declaration.config) }
-    spec.field_texts[declaration.name] = flatten(declaration.config, "", texts)
   end
 
   function spec.find(kernel)

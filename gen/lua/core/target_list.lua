@@ -54,6 +54,16 @@ function target_list.expand(given, with_portable)
   return list
 end
 
+-- The list for one device: its chip, or else the portable source of its wave size, which is 0 where unknown.
+function target_list.for_device(chip, wave)
+  if targets.by_name[chip] then return target_list.expand({ chip }, false) end
+  local list = {}
+  for _, wanted in ipairs(target_list.expand({}, true)) do
+    if wave == 0 or wanted.target.wave == wave then list[#list + 1] = wanted end
+  end
+  return list
+end
+
 -- Gives the targets of such a list the schedules of an AMD chip. The implied ones keep their own.
 function target_list.like(list, chip)
   local amd_chips = {}
