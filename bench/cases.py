@@ -1,109 +1,104 @@
-"""The benchmark's shapes and their bars, in microseconds on an H200."""
+"""Turns a row's name, such as "qwen3-30b q4_k/q6_k x512 invariant", into a spec and its token counts."""
 
-from typing import NamedTuple
-
-BAR_CARD = "H200"
-GGML = "ggml d99724f2, CUDA back end, recorded on an H200 and not re-run"
-
-
-class Case(NamedTuple):
-    name: str
-    operation: str
-    shape: tuple[int | str, ...]  # the arguments of its peer
-    spec: str
-
-
-class Bar(NamedTuple):
-    case: Case
-    tokens: int
-    us: float
-    ggml_us: float | None = None
-
-
-def router(experts: int, k: int) -> Case:
-    spec = f'router "route" {{ experts = {experts}, k = {k}, score = "softmax", renormalize = true }}'
-    return Case(f"router {experts}/{k}", "router", (experts, k), spec)
-
-
-def gemm(n: int, k: int, dtype: str) -> Case:
-    spec = f'gemm "product" {{ n = {n}, k = {k}, dtype = "{dtype}" }}'
-    return Case(f"gemm {n}x{k} {dtype}", "gemm", (n, k, dtype), spec)
-
-
-def _mlp(hidden: int, intermediate: int, kind: str) -> str:
-    formats = f'{{ gate = "{kind}", up = "{kind}", down = "{kind}" }}'
-    return f'hidden = {hidden}, intermediate = {intermediate}, activation = "swiglu", formats = {formats}'
-
-
-def moe(model: str, kind: str) -> Case:
-    hidden, intermediate, experts, k = MODELS[model]
-    routing = f'{{ experts = {experts}, k = {k}, score = "softmax", renormalize = true }}'
-    spec = f'moe "layer" {{ {_mlp(hidden, intermediate, kind)}, router = {routing} }}'
-    return Case(f"{model} {kind}", "moe", MODELS[model], spec)
-
-
-def experts(model: str, kind: str) -> Case:
-    hidden, intermediate, count, k = MODELS[model]
-    spec = f'experts "layer" {{ {_mlp(hidden, intermediate, kind)}, experts = {count}, k = {k} }}'
-    return Case(f"{model} experts {kind}", "experts", MODELS[model], spec)
-
-
-def _layer_bars(case: Case, bars: tuple[float, ...], ggml: tuple[float, ...]) -> list[Bar]:
-    return [Bar(case, *row) for row in zip((1, 8, 512, 4096), bars, ggml, strict=True)]
-
+import dataclasses
+import re
+from dataclasses import dataclass
 
 # Hidden, intermediate, experts, k.
 MODELS = {
-    "Qwen3-30B": (2048, 768, 128, 8),
-    "Qwen3-Next": (2048, 512, 512, 10),
+    "qwen3-30b": (2048, 768, 128, 8),
+    "qwen3-next": (2048, 512, 512, 10),
     "gpt-oss-20b": (2880, 2880, 32, 4),
-    "DeepSeek-V4-Flash": (4096, 2048, 256, 6),
+    "v4-flash": (4096, 2048, 256, 6),
+    "glm-air": (4096, 1408, 128, 8),
+    "mixtral": (4096, 14336, 8, 2),
 }
-HEADLINE = moe("Qwen3-30B", "q4_k")
+SHORT_FIELDS = {"invariant": "batch_invariant=true", "table": "addressing=table"}
+GEMM_DTYPES = ("bf16", "f16", "f32", "i8", "fp8")
+COUNTS = r"[1-9]\d*(?:,[1-9]\d*)*"
 
-BARS = {
-    "router": [
-        Bar(router(512, 10), 1, 2.0, 3.93),
-        Bar(router(512, 10), 65536, 45, 170.7),
-        Bar(router(256, 8), 1, 1.8, 3.64),
-        Bar(router(256, 8), 65536, 30, 114.8),
-        Bar(router(384, 8), 1, 2.0, 18.8),
-    ],
-    "gemm": [
-        Bar(gemm(96, 2560, "bf16"), 16, 4.0),
-        Bar(gemm(48, 2560, "bf16"), 17, 4.0),
-        Bar(gemm(640, 2560, "f16"), 32, 4.4),
-        Bar(gemm(2560, 640, "f16"), 64, 3.5),
-        Bar(gemm(512, 2560, "bf16"), 1, 3.0),
-        Bar(gemm(4096, 4096, "bf16"), 4096, 335),
-    ],
-    "layers": [
-        *_layer_bars(HEADLINE, (18, 60, 400, 1600), (29.0, 112, 1143, 4154)),
-        *_layer_bars(moe("Qwen3-30B", "q8_0"), (22, 90, 450, 1600), (29.9, 139, 1066, 4158)),
-        *_layer_bars(moe("Qwen3-30B", "bf16"), (35, 150, 480, 1300), (56.7, 181, 2938, 30861)),
-        *_layer_bars(moe("Qwen3-Next", "q4_k"), (18, 60, 700, 1800), (31.0, 108, 3343, 11031)),
-        *_layer_bars(moe("gpt-oss-20b", "mxfp4"), (30, 130, 650, 3300), (52.1, 245, 1359, 6513)),
-    ],
-}
+# Each has the groups `head`, `tokens` and `words`. A GEMM is tokens x n x k.
+FORMS = [
+    rf"(?P<head>router \d+/\d+)(?: x(?P<tokens>{COUNTS}))?(?P<words>(?: \S+)*)",
+    rf"gemm (?:(?P<tokens>{COUNTS})x)?(?P<head>\d+x\d+)(?P<words>(?: \S+)*)",
+    rf"(?P<head>(?:{'|'.join(MODELS)}) \w+(?:/\w+)?)(?: x(?P<tokens>{COUNTS}))?(?P<words>(?: \S+)*)",
+]
 
-# No call may be this much slower than one with more tokens. The peers run at the powers of two.
-CLIFF = 1.10
-SWEPT = [router(512, 10), gemm(640, 2560, "f16"), HEADLINE]
-PEER_TOKENS = [1 << i for i in range(14)]
-SWEEP_TOKENS = sorted(PEER_TOKENS + [3 << i for i in range(12)])
 
-GROWTH_TOKENS = (4096, 40960)
+def _lua(fields: dict[str, str]) -> str:
+    return "{ " + ", ".join(f"{key} = {value}" for key, value in fields.items()) + " }"
 
-# The share of q8_0's bytes per second that each format must reach on one token. q8_0 comes first.
-FORMAT_MODEL = "DeepSeek-V4-Flash"
-FORMAT_SHARES = {
-    **dict.fromkeys(("q8_0", "f32", "f16", "bf16", "fp8_block", "q4_0", "q4_1", "q5_0", "q5_1"), 0.6),
-    **dict.fromkeys(("q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs", "mxfp4"), 0.6),
-    **dict.fromkeys(("q2_k", "q3_k", "iq2_xxs"), 0.4),  # under 4 bits a weight
-}
-FORMAT_CASES = [experts(FORMAT_MODEL, kind) for kind in FORMAT_SHARES]
 
-# The side of the bf16 product and the bytes of the copy that measure the card's ceilings.
-CEILING_SIZES = (4096, 256 << 20)
+def _field(word: str) -> tuple[str, str]:
+    found = re.fullmatch(r"(\w+)=(?:(true|false|-?[\d.]+)|(\w+))", SHORT_FIELDS.get(word, word))
+    if not found:
+        raise ValueError(f"{word} is none of {', '.join(SHORT_FIELDS)} and FIELD=VALUE")
+    return found[1], found[2] or f'"{found[3]}"'
 
-BY_NAME = {case.name: case for case in [*(bar.case for bars in BARS.values() for bar in bars), *FORMAT_CASES]}
+
+def _routing(experts: int, k: int) -> dict[str, str]:
+    return {"experts": str(experts), "k": str(k), "score": '"softmax"', "renormalize": "true"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One kernel. `text` is set for one that comes from a spec file."""
+
+    head: str  # "router 256/8", "2560x640" or "qwen3-30b q4_k"
+    words: tuple[str, ...] = ()
+    text: str = ""
+
+    @property
+    def kind(self) -> str:
+        if self.text:
+            return "file"
+        return "layer" if self.head.split()[0] in MODELS else "router" if "/" in self.head else "gemm"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return MODELS.get(self.head.split()[0]) or tuple(map(int, re.findall(r"\d+", self.head)))
+
+    def name(self, tokens: int | None = None) -> str:
+        if self.kind == "gemm":
+            return " ".join(("gemm", f"{tokens}x{self.head}" if tokens else self.head, *self.words))
+        return " ".join((self.head, *([f"x{tokens}"] if tokens else []), *self.words))
+
+    def plus(self, words: list[str]) -> "Case":
+        if words and self.text:
+            raise ValueError(f"--with cannot add fields to {self.head}")
+        return dataclasses.replace(self, words=tuple(dict.fromkeys((*self.words, *words))))
+
+    def spec(self) -> str:
+        """Raises ValueError for a word that it does not know."""
+        return self.text or {"router": self._router, "gemm": self._gemm, "layer": self._layer}[self.kind]()
+
+    def _router(self) -> str:
+        return f'router "route" {_lua(_routing(*self.shape) | dict(map(_field, self.words)))}'
+
+    def _gemm(self) -> str:
+        fields = {"n": str(self.shape[0]), "k": str(self.shape[1]), "dtype": '"bf16"'}
+        for word in self.words:
+            if word in SHORT_FIELDS or "=" in word:
+                fields.update([_field(word)])
+            else:
+                fields.update([_field(f"{'dtype' if word in GEMM_DTYPES else 'format'}={word}")])
+        return f'gemm "product" {_lua(fields)}'
+
+    def _layer(self) -> str:
+        hidden, intermediate, experts, k = self.shape
+        up, _, down = self.head.split()[1].partition("/")
+        formats = _lua({"gate": f'"{up}"', "up": f'"{up}"', "down": f'"{down or up}"'})
+        fields = {"hidden": str(hidden), "intermediate": str(intermediate), "activation": '"swiglu"'}
+        fields |= {"formats": formats} | dict(_field(word) for word in self.words if word != "experts")
+        if "experts" in self.words:
+            return f'experts "layer" {_lua(fields | {"experts": str(experts), "k": str(k)})}'
+        return f'moe "layer" {_lua(fields | {"router": _lua(_routing(experts, k))})}'
+
+
+def parse(name: str) -> tuple[Case, list[int]] | None:
+    """The case and the token counts in its name, which may have none."""
+    for form in FORMS:
+        if not re.search(r"[*?[]", name) and (found := re.fullmatch(form, " ".join(name.split()))):
+            tokens = [int(count) for count in found["tokens"].split(",")] if found["tokens"] else []
+            return Case(found["head"], tuple(found["words"].split())), tokens
+    return None

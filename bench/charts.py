@@ -13,19 +13,19 @@ Rows = list[dict[str, str]]
 # Column, label, colour and line. ggml has a few recorded points, which no line joins.
 SERIES = (
     ("pytorch_us", "PyTorch", "#e08214", "s-"),
-    ("ggml_recorded_us", "ggml (recorded on an H200)", "#7b3294", "D"),
-    ("wavesmith_us", "Wavesmith", "#0571b0", ".-"),
+    ("ggml_us", "ggml (recorded on an H200)", "#7b3294", "D"),
+    ("us", "Wavesmith", "#0571b0", ".-"),
     ("floor_us", "floor", "#777777", "--"),
 )
 
 
 def by_case(rows: Rows) -> dict[str, Rows]:
-    """A case's sweep where it has one, and else the token counts of its layer's bars."""
-    groups: dict[str, Rows] = {}
-    for section in ("layers", "sweep"):
-        names = dict.fromkeys(row["case"] for row in rows if row["section"] == section)
-        groups |= {name: [r for r in rows if (r["section"], r["case"]) == (section, name)] for name in names}
-    return groups
+    """This tree's default build, for the cases that have several token counts."""
+    groups: dict[str, dict[int, dict[str, str]]] = {}
+    for row in rows:
+        if row["us"] and not row["build"]:
+            groups.setdefault(row["case"], {})[int(row["tokens"])] = row
+    return {name: [group[t] for t in sorted(group)] for name, group in groups.items() if len(group) > 2}
 
 
 def draw(name: str, rows: Rows, path: Path) -> None:

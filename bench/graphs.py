@@ -1,4 +1,4 @@
-"""Times calls in replayed graphs. A call takes its number, from which it picks its copy of the weights."""
+"""Times PyTorch as cli/bench/timer.c times kernels. A call's number picks its copy of the weights."""
 
 import itertools
 import math
@@ -51,18 +51,3 @@ def time_us(call: Call, copies: int) -> float:
     """The median time of one call."""
     graph, calls, replay_us = _sized_graph(call, copies)
     return _median_replay_us(graph, max(3, min(50, int(MEASURE_US / replay_us)))) / calls
-
-
-def step_times_us(call: Call, copies: int) -> dict[str, float]:
-    """Each kernel's mean time per call, in launch order."""
-    graph, calls, _ = _sized_graph(call, copies)
-    graph.replay()
-    torch.cuda.synchronize()
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        graph.replay()
-        torch.cuda.synchronize()
-    times: dict[str, float] = {}
-    for event in sorted(profile.events(), key=lambda event: event.time_range.start):
-        if event.device_type == torch.autograd.DeviceType.CUDA:
-            times[event.name] = times.get(event.name, 0) + event.time_range.elapsed_us() / calls
-    return times

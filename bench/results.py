@@ -1,55 +1,68 @@
-"""The rows of the benchmark's CSV file, and the rules that judge them."""
+"""The rows of results, as lines for people and as a CSV file. Both are written as they come."""
 
+import collections
+import csv
+import dataclasses
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TextIO
 
-from cases import CLIFF
-
-HOLDS, MISSED, FAILED = "holds", "MISSED", "FAILED"
-
-
-class Verdict(NamedTuple):
-    """Whether a call's outputs agree with another's, and by how much they differ."""
-
-    right: bool
-    text: str
+HOLDS, MISSED, WRONG, FAILED = "holds", "MISSED", "WRONG", "FAILED"
+HEADING = f"{'us per call':38}{'time':>8}{'first':>8}{'ratio':>6}{'limit':>8}"
+ERROR_LINES, ERROR_WIDTH = 6, 240
 
 
 @dataclass
 class Row:
     card: str
-    section: str
+    row: str
     case: str
     tokens: int
-    wavesmith_us: float | None = None
-    pytorch_us: float | None = None
-    ggml_recorded_us: float | None = None
-    floor_us: float | None = None
-    bar_us: float | None = None
+    build: str  # empty for this tree's default
+    us: float = 0  # 0 is none, in every time
+    first_us: float = 0  # of the row's first build, where this is another
+    limit_us: float = 0  # the tightest that it is held to
+    pytorch_us: float = 0
+    ggml_us: float = 0
+    floor_us: float = 0
     verdict: str = ""
+    difference: str = ""  # of its results from the first build's
+    variant: str = ""
+    registers: str = ""  # of each launch, like the next two
+    spills: str = ""
+    steps: str = ""
     note: str = ""
 
-    def judge(self, holds: bool, note: str = "") -> None:
-        self.verdict = HOLDS if holds else MISSED
-        self.remark(note)
+    def line(self, detailed: bool) -> str:
+        def cell(us: float) -> str:
+            return f"{us:8.{2 if us < 100 else 1 if us < 1000 else 0}f}" if us else f"{'-':>8}"
 
-    def remark(self, note: str) -> None:
-        self.note = "; ".join(filter(None, (self.note, note)))
+        ratio = f"{self.us / self.first_us:.2f}" if self.us and self.first_us else "-"
+        words = [
+            f"{self.row:38}{cell(self.us)}{cell(self.first_us)}{ratio:>6}{cell(self.limit_us)}",
+            self.verdict,
+            self.difference,
+            self.pytorch_us and f"PyTorch {self.pytorch_us:.4g}, floor {self.floor_us:.4g}",
+            detailed and self.variant and f"{self.variant} r{self.registers}",
+            self.spills,
+            self.steps and f"[{self.steps}]",
+            self.build,
+            "\n    ".join(line[:ERROR_WIDTH] for line in self.note.splitlines()[:ERROR_LINES]),
+        ]
+        return " ".join(word for word in words if isinstance(word, str) and word)
 
-    def line(self) -> str:
-        times = (self.wavesmith_us, self.pytorch_us, self.ggml_recorded_us, self.floor_us, self.bar_us)
-        cells = "".join(f"{us:9.{2 if us < 100 else 0}f}" if us else f"{'-':>9}" for us in times)
-        return f"{self.case[-26:]:26}{self.tokens:6}{cells} {self.verdict} {self.note}".rstrip()
 
+class Log:
+    def __init__(self, file: TextIO) -> None:
+        self.file, self.table = file, csv.writer(file)
+        self.table.writerow(field.name for field in dataclasses.fields(Row))
+        self.verdicts: collections.Counter[str] = collections.Counter()
 
-HEADING = f"{'us per call':26}{'tokens':>6}{'ours':>9}{'PyTorch':>9}{'ggml*':>9}{'floor':>9}{'bar':>9}"
-
-
-def judge_cliffs(rows: list[Row]) -> None:
-    """Holds each of one case's rows against the fastest one with more tokens."""
-    times = {row.tokens: row.wavesmith_us for row in rows if row.wavesmith_us}
-    for row in rows:
-        if row.wavesmith_us:
-            us, tokens = min((us, tokens) for tokens, us in times.items() if tokens >= row.tokens)
-            ratio = row.wavesmith_us / us
-            row.judge(ratio <= CLIFF, f"{ratio - 1:.0%} slower than {tokens} tokens" if ratio > CLIFF else "")
+    def add(self, row: Row, *, shown: bool = True, detailed: bool = False) -> None:
+        values = (
+            round(value, 3) if isinstance(value, float) else value for value in dataclasses.astuple(row)
+        )
+        self.table.writerow(value or "" for value in values)
+        self.file.flush()
+        self.verdicts[row.verdict] += 1
+        if shown:
+            print(row.line(detailed), flush=True)

@@ -115,11 +115,12 @@ int bench_write_table(const bench_session *session, bench_counts counts, FILE *o
 
 static int run(int argc, char **argv)
 {
-    const char *device = NULL, *tokens = NULL, *tuning = NULL;
+    const char *device = NULL, *tokens = NULL, *tuning = NULL, *like = NULL;
     const cli_option options[] = {
         {"device", 'd', "D", BENCH_DEVICE_HELP, &device},
         {"tokens", 0, "A,B", BENCH_TOKENS_HELP, &tokens},
         {"tuning", 0, "FILE", "the tuning file (default: NAME.tuning.json beside the spec, if any)", &tuning},
+        {"like", 0, "CHIP", CLI_LIKE_HELP, &like},
         {0}};
     const int first = cli_parse(&cli_bench, argc, argv, options);
     const bench_counts counts = bench_parse_counts(&cli_bench, tokens);
@@ -127,6 +128,7 @@ static int run(int argc, char **argv)
     bench_session session;
     gen_error err;
     int status = bench_session_open(argv[first], device, &session);
+    session.like = like;
     if (!status) status = cli_check(gen_tuning_read(session.spec, tuning, &err), &err);
     if (!status) status = bench_write_table(&session, counts, stdout, stderr);
     bench_session_close(&session);

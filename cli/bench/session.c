@@ -114,6 +114,7 @@ gen_build_options bench_session_build_options(const bench_session *session, cons
 {
     return (gen_build_options){.folder = folder,
                                .targets = session->known_chip ? session->device.chip : "jit",
+                               .like = session->like,
                                .sources_only = session->simulated,
                                .bundle_only = session->known_chip};
 }

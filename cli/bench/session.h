@@ -14,6 +14,7 @@ typedef struct bench_session {
     bool simulated;
     bool known_chip; /* the target table has it; any other runs the portable sources */
     char *folder;
+    const char *like; /* the chip whose schedules to build, or NULL */
 } bench_session;
 
 /* Prints any error and returns the exit status. Close the session whatever it returns. */

@@ -58,9 +58,25 @@ ws_status bench_signature_read(const ws_bundle *bundle, const char *kernel, benc
         out->experts = tensor->shape[0];
         out->stack_bytes += tensor_bytes(tensor, 0);
     }
-    for (uint32_t i = 0; i < out->count; i++)
-        out->products_a_token += products_a_token(&out->tensors[i], out->slots);
+    for (uint32_t i = 0; i < out->count; i++) {
+        const ws_tensor_info *tensor = &out->tensors[i];
+        const double products = products_a_token(tensor, out->slots);
+        out->products_a_token += products;
+        out->approximate |=
+            products > 0 && (tensor->rank == 3 || strcmp(tensor->type, out->tensors[0].type) != 0);
+    }
     return WS_OK;
+}
+
+bool bench_signature_equal(const bench_signature *a, const bench_signature *b)
+{
+    bool equal = a->count == b->count;
+    for (uint32_t i = 0; i < a->count && equal; i++) {
+        const ws_tensor_info *x = &a->tensors[i], *y = &b->tensors[i];
+        equal = strcmp(x->name, y->name) == 0 && strcmp(x->type, y->type) == 0 && x->role == y->role &&
+                x->rank == y->rank && memcmp(x->shape, y->shape, x->rank * sizeof *x->shape) == 0;
+    }
+    return equal;
 }
 
 double bench_least_bytes(const bench_signature *signature, int64_t tokens)

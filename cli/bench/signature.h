@@ -14,11 +14,15 @@ typedef struct bench_signature {
     int64_t slots;           /* ids per token, or 1 */
     double stack_bytes;      /* of the tensors that hold a matrix per expert */
     double products_a_token; /* multiply-adds; 0 for a kernel that has no matrix */
+    bool approximate;        /* it has the error bounds of `experts`, and not those of a plain product */
 } bench_signature;
 
 /* It lives as long as the bundle. */
 ws_status bench_signature_read(const ws_bundle *bundle, const char *kernel, bench_signature *out,
                                ws_error *err);
+
+/* Whether the same tensors serve both. */
+bool bench_signature_equal(const bench_signature *a, const bench_signature *b);
 
 bool bench_has_tokens(const ws_tensor_info *tensor);
 bool bench_name_ends(const ws_tensor_info *tensor, const char *suffix);

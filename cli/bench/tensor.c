@@ -1,18 +1,22 @@
 #include "cli/bench/tensor.h"
 
+#include "cli/bench/timer_driver.h"
 #include "gen/status.h"
 #include "reference/random.h"
+#include "runtime/device.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Random rows are slow to make by the gigabyte, so a pattern of about this size repeats. */
-enum { PATTERN_BYTES = 16 << 20, ALIGNMENT = 256, FP8_BLOCK_SIDE = 128 };
+/* Random rows are slow to make by the gigabyte, so a pattern of about this size repeats. The rows of the
+ * tokens and of a router decide which experts are chosen, so theirs is longer than the experts'. */
+enum { PATTERN_BYTES = 32 << 20, STACK_PATTERN_BYTES = 2 << 20, POISON_BYTES = 1 << 20 };
+enum { ALIGNMENT = 256, FP8_BLOCK_SIDE = 128 };
 
 typedef struct pattern {
     char *bytes;
-    size_t size, next;
+    size_t size;
 } pattern;
 
 /* Each row's ids are distinct while the experts last, and every expert is as likely. */
@@ -55,7 +59,8 @@ static pattern random_pattern(const bench_signature *signature, uint32_t index, 
     const ws_tensor_info *info = &signature->tensors[index];
     const wsr_type *type = wsr_type_named(info->type);
     /* An odd period keeps neighbouring experts and copies different. */
-    const int64_t period = PATTERN_BYTES / info->row_bytes | 1, rows = all_rows < period ? all_rows : period;
+    const int64_t period = (info->rank == 3 ? STACK_PATTERN_BYTES : PATTERN_BYTES) / info->row_bytes | 1;
+    const int64_t rows = all_rows < period ? all_rows : period;
     const int64_t values = rows * bench_columns(info);
     pattern made = {.size = (size_t)(rows * info->row_bytes)};
     made.bytes = gen_allocated(malloc(made.size));
@@ -70,44 +75,39 @@ static pattern random_pattern(const bench_signature *signature, uint32_t index, 
     return made;
 }
 
-static ws_status upload(ws_device *device, char *to, size_t bytes, pattern *from, ws_error *err)
+/* Fills `bytes` on the device with the pattern, and frees that. */
+static ws_status spread(ws_device *device, char *to, size_t bytes, pattern from, ws_error *err)
 {
+    const size_t sent = device->backend->simulated ? bytes : from.size;
     ws_status status = WS_OK;
-    while (bytes && !status) {
-        const size_t left = from->size - from->next, part = bytes < left ? bytes : left;
-        status = ws_copy(device, to, from->bytes + from->next, part, WS_TO_DEVICE, err);
-        from->next = (from->next + part) % from->size;
-        to += part;
-        bytes -= part;
-    }
-    return status;
+    for (size_t at = 0; at < sent && !status; at += from.size)
+        status = ws_copy(device, to + at, from.bytes, from.size < sent - at ? from.size : sent - at,
+                         WS_TO_DEVICE, err);
+    free(from.bytes);
+    return status || sent == bytes ? status : timer_driver_repeat(device, to, sent, bytes, err);
 }
 
 ws_status bench_tensor_poison(ws_device *device, const bench_tensor *tensor, ws_error *err)
 {
-    pattern ones = {.size = tensor->bytes < PATTERN_BYTES ? tensor->bytes : PATTERN_BYTES};
+    pattern ones = {.size = tensor->bytes < POISON_BYTES ? tensor->bytes : POISON_BYTES};
     ones.bytes = memset(gen_allocated(malloc(ones.size)), 0xFF, ones.size);
-    const ws_status status = upload(device, tensor->data, tensor->bytes, &ones, err);
-    free(ones.bytes);
-    return status;
+    return spread(device, tensor->data, tensor->bytes, ones, err);
 }
 
 ws_status bench_tensor_make(ws_device *device, const bench_signature *signature, uint32_t index,
                             int64_t tokens, size_t copies, bench_tensor *out, ws_error *err)
 {
     const ws_tensor_info *info = &signature->tensors[index];
-    const int64_t rows = bench_rows(info, tokens);
-    const size_t bytes = (size_t)(rows * info->row_bytes);
-    *out = (bench_tensor){NULL, bytes, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT, copies};
+    const size_t row_bytes = (size_t)info->row_bytes, bytes = (size_t)bench_rows(info, tokens) * row_bytes;
+    /* Whole rows lie between the copies, so that each is aligned like an allocation of its own. */
+    *out = (bench_tensor){NULL, bytes, bytes, copies};
+    while (out->pitch % ALIGNMENT) out->pitch += row_bytes;
+    const size_t all_bytes = out->pitch * (copies - 1) + bytes;
     void *data = NULL;
-    ws_status status = ws_alloc(device, out->pitch * (copies - 1) + bytes, &data, err);
+    const ws_status status = ws_alloc(device, all_bytes, &data, err);
     out->data = data;
     if (status) return status;
     if (info->role != WS_INPUT) return bench_tensor_poison(device, out, err);
-
-    pattern source = random_pattern(signature, index, rows * (int64_t)copies);
-    for (size_t copy = 0; copy < copies && !status; copy++)
-        status = upload(device, out->data + copy * out->pitch, bytes, &source, err);
-    free(source.bytes);
-    return status;
+    const pattern rows = random_pattern(signature, index, (int64_t)(all_bytes / row_bytes));
+    return spread(device, out->data, all_bytes, rows, err);
 }

@@ -45,6 +45,19 @@ ws_status timer_driver_open(const ws_device *device, timer_driver *driver, ws_er
     return timer_driver_check(driver, gpu->vendor->enter(gpu, &driver->undo), "select the device", err);
 }
 
+ws_status timer_driver_repeat(const ws_device *device, char *data, size_t period, size_t bytes, ws_error *err)
+{
+    const ws_gpu *gpu = device->state;
+    const ws_symbol symbols[] = {{device->backend->nvidia ? "cuMemcpyDtoD_v2" : "hipMemcpyDtoD", 0}, {0}};
+    int (*copy)(void *to, const void *from, size_t bytes) = NULL;
+    ws_status status = ws_library_bind(&gpu->vendor->library, gpu->library, symbols, (void *)&copy, err);
+    for (size_t done = period; done < bytes && !status; done *= 2) {
+        const int result = copy(data + done, data, done < bytes - done ? done : bytes - done);
+        status = timer_driver_check(&(timer_driver){.gpu = gpu}, result, "copy on the device", err);
+    }
+    return status;
+}
+
 void timer_driver_close(const timer_driver *driver)
 {
     if (driver->gpu && driver->undo != WS_GPU_UNCHANGED)

@@ -28,6 +28,11 @@ typedef struct timer_driver {
 ws_status timer_driver_open(const ws_device *device, timer_driver *driver, ws_error *err);
 void timer_driver_close(const timer_driver *driver);
 
+/* Repeats the first `period` bytes at `data` until they fill `bytes`, by copies on a hip or cuda device that
+ * is current. */
+ws_status timer_driver_repeat(const ws_device *device, char *data, size_t period, size_t bytes,
+                              ws_error *err);
+
 /* Turns a driver's result into a status. `what` completes "cannot ...". */
 ws_status timer_driver_check(const timer_driver *driver, int result, const char *what, ws_error *err);
 

@@ -51,6 +51,7 @@ ws_status bench_workload_open(const char *device, const char *bundle, const char
     *out = (bench_workload){0};
     ws_status status = timer_open(device, &out->clock, err);
     if (!status) status = ws_bundle_open(bundle, &out->bundle, err);
+    if (!status && !kernel) kernel = ws_bundle_kernel_name(out->bundle, 0);
     if (!status) status = ws_kernel_load(out->bundle, out->clock.device, kernel, NULL, &out->kernel, err);
     if (!status) status = bench_signature_read(out->bundle, kernel, &out->signature, err);
     if (status) return status;
@@ -66,6 +67,19 @@ void bench_workload_close(bench_workload *workload)
     ws_kernel_close(workload->kernel);
     ws_bundle_close(workload->bundle);
     timer_close(&workload->clock);
+}
+
+ws_status bench_workload_load(const bench_workload *workload, const char *bundle, ws_kernel **out,
+                              ws_error *err)
+{
+    const ws_load_options uncached = {.size = sizeof uncached, .cache_dir = ""};
+    ws_bundle *opened = NULL;
+    ws_status status = ws_bundle_open(bundle, &opened, err);
+    if (!status)
+        status = ws_kernel_load(opened, workload->clock.device, ws_bundle_kernel_name(opened, 0), &uncached,
+                                out, err);
+    ws_bundle_close(opened);
+    return status;
 }
 
 ws_status bench_batch_open(const bench_workload *workload, int64_t tokens, bench_batch *out, ws_error *err)
@@ -129,6 +143,8 @@ ws_status bench_batch_run(bench_batch *batch, const ws_kernel *kernel, ws_error 
     for (uint32_t i = 0; i < workload->signature.count && !status; i++)
         if (workload->signature.tensors[i].role != WS_INPUT)
             status = bench_tensor_poison(workload->clock.device, &batch->rows[i], err);
+    const bench_tensor scratch = {batch->scratch, batch->scratch_size, 0, 1};
+    if (!status && scratch.bytes) status = bench_tensor_poison(workload->clock.device, &scratch, err);
     if (!status) status = launch(batch, 0, workload->clock.stream, err);
     return status ? status : ws_sync(workload->clock.device, workload->clock.stream, err);
 }

@@ -24,9 +24,13 @@ typedef struct bench_batch {
     size_t scratch_size;
 } bench_batch;
 
+/* A NULL `kernel` is the bundle's first. */
 ws_status bench_workload_open(const char *device, const char *bundle, const char *kernel, bench_workload *out,
                               ws_error *err);
 void bench_workload_close(bench_workload *workload);
+/* Loads the first kernel of another bundle on the workload's device. */
+ws_status bench_workload_load(const bench_workload *workload, const char *bundle, ws_kernel **out,
+                              ws_error *err);
 
 ws_status bench_batch_open(const bench_workload *workload, int64_t tokens, bench_batch *out, ws_error *err);
 void bench_batch_close(bench_batch *batch);
@@ -34,7 +38,7 @@ void bench_batch_close(bench_batch *batch);
 /* In these two, `kernel` is any build with the workload's signature. */
 ws_status bench_batch_time(bench_batch *batch, const ws_kernel *kernel, double budget_us, double *us,
                            ws_error *err);
-/* One call on poisoned outputs, waited for. */
+/* One call on poisoned outputs and scratch, waited for. */
 ws_status bench_batch_run(bench_batch *batch, const ws_kernel *kernel, ws_error *err);
 
 #endif

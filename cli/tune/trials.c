@@ -1,6 +1,6 @@
 /* Checks and times the candidates. This runs in a child, which a candidate's fault ends and the next resumes.
  */
-#include "cli/tune/results.h"
+#include "cli/bench/results.h"
 #include "cli/tune/tune.h"
 #include "runtime/error.h"
 
@@ -17,7 +17,7 @@ typedef struct trial {
     const bench_workload *workload;
     tune_contest *contest;
     bench_batch batches[TUNE_MOST_COUNTS];
-    tune_results expected[TUNE_MOST_COUNTS];
+    bench_results expected[TUNE_MOST_COUNTS];
     double default_us[TUNE_MOST_COUNTS];
 } trial;
 
@@ -29,11 +29,11 @@ static ws_status time_default(trial *t, size_t count, ws_error *err)
 static ws_status run_default(trial *t, size_t count, ws_error *err)
 {
     bench_batch *batch = &t->batches[count];
-    tune_results *expected = &t->expected[count];
+    bench_results *expected = &t->expected[count];
     ws_status status = bench_batch_open(t->workload, t->contest->tokens[count], batch, err);
-    if (!status) status = tune_results_get(batch, t->workload->kernel, expected, err);
+    if (!status) status = bench_results_get(batch, t->workload->kernel, expected, err);
     if (status) return status;
-    if (!tune_results_agree(batch, expected, expected))
+    if (!bench_results_compare(batch, expected, expected).agrees)
         return ws_fail(err, WS_DEVICE_FAILED,
                        "%s: the default build's results are not finite; run `wavesmith test`",
                        t->job->kernel);
@@ -45,10 +45,10 @@ static ws_status check(trial *t, const ws_kernel *kernel, bool *right, ws_error 
     ws_status status = WS_OK;
     *right = true;
     for (size_t i = 0; i < t->contest->token_count && *right; i++) {
-        tune_results got;
-        status = tune_results_get(&t->batches[i], kernel, &got, err);
-        *right = !status && tune_results_agree(&t->batches[i], &got, &t->expected[i]);
-        tune_results_free(&got);
+        bench_results got;
+        status = bench_results_get(&t->batches[i], kernel, &got, err);
+        *right = !status && bench_results_compare(&t->batches[i], &got, &t->expected[i]).agrees;
+        bench_results_free(&got);
     }
     return status;
 }
@@ -106,15 +106,10 @@ static ws_status run_stage(trial *t, tune_candidate *candidate, stage run, ws_er
     candidate->state = TUNE_RUNNING;
     alarm(t->job->session->simulated ? 0 : HANG_SECONDS);
     char *path = tune_bundle(t->job, candidate->number);
-    ws_bundle *bundle = NULL;
     ws_kernel *kernel = NULL;
-    const ws_load_options uncached = {.size = sizeof uncached, .cache_dir = ""};
-    ws_status status = ws_bundle_open(path, &bundle, err);
-    if (!status)
-        status = ws_kernel_load(bundle, t->workload->clock.device, t->job->kernel, &uncached, &kernel, err);
+    ws_status status = bench_workload_load(t->workload, path, &kernel, err);
     if (!status) status = run(t, candidate, kernel, err);
     ws_kernel_close(kernel);
-    ws_bundle_close(bundle);
     free(path);
     alarm(0);
     return status;
@@ -151,7 +146,7 @@ static ws_status hold_contest(trial *t, double deadline, ws_error *err)
         status = run_stage(t, finalist, rematch, err);
     }
     for (size_t i = 0; i < contest->token_count; i++) {
-        tune_results_free(&t->expected[i]);
+        bench_results_free(&t->expected[i]);
         bench_batch_close(&t->batches[i]);
     }
     contest->over = !status;

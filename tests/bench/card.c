@@ -91,6 +91,13 @@ MOCK_API int hipEventElapsedTime(float *ms, void *start, void *end)
     return result;
 }
 
+MOCK_API int hipMemcpyDtoD(void *to, const void *from, size_t bytes)
+{
+    if ((const char *)from + bytes > (const char *)to) abort();
+    memcpy(to, from, bytes);
+    return 0;
+}
+
 MOCK_API int hipMemcpy(void *to, const void *from, size_t bytes, int kind)
 {
     (void)from;

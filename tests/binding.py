@@ -1,4 +1,4 @@
-"""A ctypes binding of wavesmith.h, for the benchmarks and the tests.
+"""A ctypes binding of wavesmith.h, for the tests.
 
     bundle = Bundle("out/model.wsb")
     device = Device("sim:gfx1100")
@@ -117,18 +117,6 @@ class Signature:
     operation: str
     tensors: tuple[TensorInfo, ...]
     scalars: dict[str, str]  # each name's type, "f32" or "i32", in launch order
-
-    @property
-    def matrices(self) -> list[TensorInfo]:
-        """The weights that multiply the activations."""
-        fixed = (t for t in self.tensors if len(t.shape) > 1 and TOKENS not in t.shape)
-        return [t for t in fixed if not t.name.endswith(("_bias", "_scale"))]
-
-    @property
-    def experts(self) -> int:
-        """What the ids count up to, or 0 where there are none."""
-        stacks = [t.shape[0] for t in self.tensors if len(t.shape) == 3]
-        return next(iter(stacks + [t.shape[-1] for t in self.tensors if t.name == "logits"]), 0)
 
 
 class Tensor(NamedTuple):
