@@ -61,11 +61,11 @@ static void fill_chunk(const void *context, int64_t chunk)
     const int64_t bytes = (left < CHUNK_BLOCKS ? left : CHUNK_BLOCKS) * type->bytes;
     uint8_t *start = f->data + first * type->bytes;
     uint64_t state = stream(f->seed, chunk);
-    if (type->tame) fill_bits(start, bytes, &state);
+    if (type->tame || !type->encode) fill_bits(start, bytes, &state);
     for (uint8_t *block = start; block < start + bytes; block += type->bytes) {
         if (type->tame)
             type->tame(type, block, f->rms, wsr_random(&state));
-        else
+        else if (type->encode)
             type->encode(block,
                          f->rms != 0 ? f->rms * wsr_normal(&state) : wsr_uniform(&state, f->low, f->high));
     }

@@ -21,6 +21,7 @@ typedef struct wsr_call {
     const wsr_tensor *tensors;
     int tensor_count;
     int32_t first_expert;
+    const bool *absent; /* NULL, or whether each expert is skipped, as one with a null `up` pointer is */
 } wsr_call;
 
 /* The tensor called `name` and then `suffix`, or NULL. */
@@ -28,6 +29,14 @@ const wsr_tensor *wsr_find(const wsr_call *call, const char *name, const char *s
 void *wsr_row(const wsr_tensor *tensor, int64_t expert, int64_t row);
 /* Every value, packed, for `free`. NULL for NULL. */
 double *wsr_values(const wsr_tensor *tensor);
+/* One value of a tensor of a plain type. */
+double wsr_element(const wsr_tensor *tensor, int64_t expert, int64_t row, int64_t column);
+
+/* One row of the weights that the matrix `name` stands for, with its NAME_scale, NAME_zero and NAME_global.
+ */
+void wsr_dequantise(const wsr_call *call, const char *name, int64_t expert, int64_t row, double *values);
+/* Fills those tensors so that the weights have about that root mean square. Rows of experts may overlap. */
+void wsr_fill_matrix(const wsr_call *call, const char *name, double rms, uint64_t seed);
 
 enum { WSR_MAX_EXPERTS = 4096, WSR_MAX_K = 64 };
 

@@ -26,7 +26,7 @@ static void *drain(void *argument)
 void wsr_parallel(int64_t count, void (*task)(const void *context, int64_t index), const void *context)
 {
     queue work = {0, count, task, context};
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    const long cores = count > 1 ? sysconf(_SC_NPROCESSORS_ONLN) : 1; /* which reads a file */
     pthread_t threads[MAX_THREADS];
     int started = 0;
     while (started < MAX_THREADS && started + 1 < cores && started + 1 < count &&

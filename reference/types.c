@@ -6,8 +6,9 @@
 
 const wsr_type *wsr_type_named(const char *name)
 {
-    const wsr_type *const families[] = {wsr_plain_types, wsr_small_blocks, wsr_k_quants,
-                                        wsr_iq4_types,   wsr_iq2_types,    wsr_mx_types};
+    const wsr_type *const families[] = {wsr_plain_types, wsr_small_blocks,  wsr_k_quants,
+                                        wsr_iq4_types,   wsr_iq3_types,     wsr_iq2_types,
+                                        wsr_iq1_types,   wsr_low_bit_types, wsr_four_bit_types};
     for (size_t i = 0; i < sizeof families / sizeof families[0]; i++)
         for (const wsr_type *type = families[i]; type->name; type++)
             if (strcmp(type->name, name) == 0) return type;

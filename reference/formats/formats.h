@@ -4,8 +4,11 @@
 
 #include "reference/types.h"
 
-extern const wsr_type wsr_plain_types[], wsr_small_blocks[], wsr_k_quants[], wsr_iq4_types[], wsr_iq2_types[],
-    wsr_mx_types[];
+extern const wsr_type wsr_plain_types[], wsr_small_blocks[], wsr_k_quants[], wsr_iq4_types[], wsr_iq3_types[],
+    wsr_iq2_types[], wsr_iq1_types[], wsr_low_bit_types[], wsr_four_bit_types[];
+
+extern const char wsr_iq1_grid[2048][9], wsr_iq2_xxs_grid[256][9], wsr_iq2_xs_grid[512][9],
+    wsr_iq2_s_grid[1024][9], wsr_iq3_xxs_grid[256][5], wsr_iq3_s_grid[512][5];
 
 double wsr_half(const uint8_t *at);
 /* The `tame` of every format whose scale and minimum are f16. */
@@ -25,6 +28,19 @@ static inline uint32_t u16(const uint8_t *at)
 static inline uint32_t u32(const uint8_t *at)
 {
     return u16(at) | u16(at + 2) << 16;
+}
+
+/* Of an array of fields of 1, 2 or 4 bits, which fill each byte from its lowest bit. */
+static inline int field(const uint8_t *fields, int index, int width)
+{
+    return bits(fields[index * width / 8], index * width % 8, width);
+}
+
+/* Seven signs from bit `first` of `word`, and an eighth that makes the count of minus signs even. */
+static inline uint32_t even_signs(uint32_t word, int first)
+{
+    const uint32_t seven = (uint32_t)bits(word, first, 7);
+    return seven | (uint32_t)__builtin_parity(seven) << 7;
 }
 
 /* Of 16 bytes, byte i holds values i and i + 16. */

@@ -87,6 +87,7 @@ MINIFLOAT(fp8, uint8_t, E4M3)
 MINIFLOAT(fp8_fnuz, uint8_t, E4M3_FNUZ)
 NATIVE(f32, float, value)
 NATIVE(i8, int8_t, whole(value, INT8_MIN, INT8_MAX))
+NATIVE(u8, uint8_t, whole(value, 0, UINT8_MAX))
 NATIVE(i32, int32_t, whole(value, INT32_MIN, INT32_MAX))
 NATIVE(i64, int64_t, whole(value, -0x1p63, 0x1p63 - 1024))
 
@@ -106,7 +107,7 @@ void wsr_tame_halves(const wsr_type *type, uint8_t *block, double rms, uint64_t 
 }
 
 /* The size of these weights is in a tensor of scales, so only the NaNs have to go. */
-static void tame_fp8_block(const wsr_type *type, uint8_t *code, double rms, uint64_t noise)
+static void tame_scaled_fp8(const wsr_type *type, uint8_t *code, double rms, uint64_t noise)
 {
     (void)type, (void)rms;
     if (bits(*code, 0, 7) == 0x7F) *code ^= (uint8_t)(1 + noise % 0x7F);
@@ -114,6 +115,8 @@ static void tame_fp8_block(const wsr_type *type, uint8_t *code, double rms, uint
 
 #define PLAIN(type, size)                                                                                    \
     .name = #type, .values = 1, .bytes = (size), .decode = decode_##type, .encode = encode_##type
+#define SCALED_FP8                                                                                           \
+    1, 1, .decode = decode_fp8, .encode = encode_fp8, .tame = tame_scaled_fp8, .layout = {.rms = 100}
 
 const wsr_type wsr_plain_types[] = {
     {PLAIN(f32, 4), .rounding = 0x1p-24},
@@ -122,8 +125,10 @@ const wsr_type wsr_plain_types[] = {
     {PLAIN(fp8, 1), .rounding = 0x1p-4},
     {PLAIN(fp8_fnuz, 1), .rounding = 0x1p-4},
     {PLAIN(i8, 1)},
+    {PLAIN(u8, 1)},
     {PLAIN(i32, 4)},
     {PLAIN(i64, 8)},
-    {"fp8_block", 1, 1, .decode = decode_fp8, .encode = encode_fp8, .tame = tame_fp8_block},
+    {"fp8_block", SCALED_FP8, .planes = {.square = 128}},
+    {"fp8_channel", SCALED_FP8, .planes = {.per_row = true}},
     {0},
 };

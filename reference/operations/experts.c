@@ -76,6 +76,7 @@ static void add_routed(const wsr_experts_rule *rule, const wsr_call *call, int64
     for (int64_t slot = 0; slot < slots; slot++) {
         const double id = ids[slot] - call->first_expert;
         expert_of[slot] = id >= 0 && id < (double)experts ? (int64_t)id : -1;
+        if (expert_of[slot] >= 0 && call->absent && call->absent[expert_of[slot]]) expert_of[slot] = -1;
         if (expert_of[slot] < 0) continue;
         const double weight = weights[slot] * (scales ? scales[expert_of[slot]] : 1);
         add_scaled(rows + slot * hidden, rule->weights_on_input ? weight : 1, x + slot / k * hidden, hidden);

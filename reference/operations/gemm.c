@@ -5,33 +5,16 @@
 #include "operations.h"
 #include "reference/support.h"
 
-enum { SCALE_BLOCK = 128, TASK_ROWS = 128 };
+enum { TASK_ROWS = 128 };
 
 typedef struct product {
-    const wsr_tensor *matrix, *scale, *bias;
+    const wsr_call *call;
+    const wsr_tensor *matrix, *bias;
     const int64_t *expert_of;
     int64_t count;
     const double *in;
     double *out;
 } product;
-
-static double element(const wsr_tensor *tensor, int64_t expert, int64_t row, int64_t column)
-{
-    double value;
-    tensor->type->decode((const uint8_t *)wsr_row(tensor, expert, row) + column * tensor->type->bytes,
-                         &value);
-    return value;
-}
-
-static void dequantise(const product *p, int64_t expert, int64_t row, double *values)
-{
-    const int64_t columns = p->matrix->columns;
-    wsr_decode(p->matrix->type, wsr_row(p->matrix, expert, row), columns, values);
-    for (int64_t first = 0; p->scale && first < columns; first += SCALE_BLOCK) {
-        const double scale = element(p->scale, expert, row / SCALE_BLOCK, first / SCALE_BLOCK);
-        for (int64_t i = first; i < first + SCALE_BLOCK && i < columns; i++) values[i] *= scale;
-    }
-}
 
 /* Several running sums, because one would wait for each addition. */
 static double dot(const double *a, const double *b, int64_t count)
@@ -56,8 +39,8 @@ static void multiply_rows(const void *context, int64_t task)
 
     double *values = wsr_allocate(columns, sizeof *values);
     for (int64_t row = first; used > 0 && row < first + TASK_ROWS && row < rows; row++) {
-        dequantise(p, expert, row, values);
-        const double bias = p->bias ? element(p->bias, 0, expert, row) : 0;
+        wsr_dequantise(p->call, p->matrix->name, expert, row, values);
+        const double bias = p->bias ? wsr_element(p->bias, 0, expert, row) : 0;
         for (int64_t i = 0; i < used; i++)
             p->out[inputs[i] * rows + row] = dot(values, p->in + inputs[i] * columns, columns) + bias;
     }
@@ -69,8 +52,7 @@ void wsr_product(const wsr_call *call, const char *name, const int64_t *expert_o
                  const double *in, double *out)
 {
     const wsr_tensor *matrix = wsr_find(call, name, "");
-    const product p = {
-        matrix, wsr_find(call, name, "_scale"), wsr_find(call, name, "_bias"), expert_of, count, in, out};
+    const product p = {call, matrix, wsr_find(call, name, "_bias"), expert_of, count, in, out};
     memset(out, 0, (size_t)(count * matrix->rows) * sizeof *out);
     wsr_parallel(matrix->experts * ((matrix->rows + TASK_ROWS - 1) / TASK_ROWS), multiply_rows, &p);
 }

@@ -4,7 +4,7 @@
 
 #include "reference/reference.h"
 
-/* Multiplies `count` rows of `in` by the call's matrix `name`, with its NAME_scale and NAME_bias if the call
+/* Multiplies `count` rows of `in` by the call's matrix `name`, with its planes and its NAME_bias if the call
  * has them. Row i meets expert `expert_of`[i], or gives zeros where that is -1. NULL means expert 0. */
 void wsr_product(const wsr_call *call, const char *name, const int64_t *expert_of, int64_t count,
                  const double *in, double *out);

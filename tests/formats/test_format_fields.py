@@ -8,6 +8,9 @@ GOOD = {
     "moe": "hidden = 256, intermediate = 256, router = { experts = 4, k = 2 }",
 }
 ALL_INT4 = 'formats = { gate = "int4_packed", up = "int4_packed", down = "int4_packed" }'
+EVERY_TENSOR = (
+    "zeros = true, global_scales = true, biases = true, expert_scale = true, shared = { intermediate = 128 }"
+)
 
 BAD_FIELDS = [
     ("gemm", "group = 64", 'group is for the format "int4_packed", which no matrix has'),
@@ -16,19 +19,18 @@ BAD_FIELDS = [
     ("gemm", 'format = "int4_packed", group = 96', "group must be 128, 64 or 32, not 96"),
     ("gemm", 'format = "int4_packed"', "groups of 128 values, which do not divide k = 192"),
     ("gemm", 'format = "iq2_s"', "blocks of 256 values, which do not divide k = 192"),
-    ("experts", 'formats = { down = "q1_0" }', "blocks of 128 values, which do not divide intermediate = 320"),
+    (
+        "experts",
+        'formats = { down = "q1_0" }',
+        "blocks of 128 values, which do not divide intermediate = 320",
+    ),
     ("gemm", 'format = "q8_0", dtype = "i8"', "dtype is that of x"),
     ("gemm", 'format = "iq3xxs"', 'did you mean "iq3_xxs"?'),
     ("gemm", 'dtype = "i8", k = 131072', "k = 131072 is above the limit of 131071"),
     ("gemm", 'addressing = "table"', 'unknown field "addressing"'),
     ("experts", 'addressing = "pointers"', 'addressing cannot be "pointers"'),
     ("moe", "batch_invariant = 1", "batch_invariant must be true or false"),
-    (
-        "moe",
-        f"{ALL_INT4}, zeros = true, global_scales = true, biases = true, expert_scale = true, "
-        "shared = { intermediate = 128 }",
-        "33 tensors, above the limit of 32",
-    ),
+    ("moe", f"{ALL_INT4}, {EVERY_TENSOR}", "33 tensors, above the limit of 32"),
 ]
 
 

@@ -27,6 +27,22 @@ FORMATS = [
     "iq2_xxs",
     "mxfp4",
 ]
+NEW_GGML_FORMATS = [
+    "iq1_s",
+    "iq1_m",
+    "iq2_xs",
+    "iq2_s",
+    "iq3_xxs",
+    "iq3_s",
+    "nvfp4",
+    "q1_0",
+    "q2_0",
+    "tq1_0",
+    "tq2_0",
+]
+# Those whose scales are tensors of their own.
+PLANAR_FORMATS = ["fp8_block", "int4_packed", "mxfp4_planar", "nvfp4_planar", "fp8_channel"]
+GGML_FORMATS = [name for name in FORMATS if name not in PLANAR_FORMATS] + NEW_GGML_FORMATS
 SCORES = ["softmax", "sigmoid", "sqrt_softplus"]
 ACTIVATIONS = ["swiglu", "geglu", "relu2", "swiglu_clamp", "swiglu_late_clamp", "swiglu_oai", "situ"]
 FP8_BLOCK_RMS = 100
@@ -39,7 +55,7 @@ def _struct(**fields):
 _Type = _struct(name=c.c_char_p, values=c.c_int, bytes=c.c_int, rounding=c.c_double)
 _SIZES = dict.fromkeys(["experts", "rows", "columns", "expert_stride", "row_stride"], c.c_int64)
 _Tensor = _struct(name=c.c_char_p, type=c.POINTER(_Type), data=c.c_void_p, **_SIZES)
-_Call = _struct(tensors=c.POINTER(_Tensor), count=c.c_int, first_expert=c.c_int32)
+_Call = _struct(tensors=c.POINTER(_Tensor), count=c.c_int, first_expert=c.c_int32, absent=c.c_void_p)
 _RouterRule = _struct(
     **dict.fromkeys(["experts", "k", "score", "groups", "keep"], c.c_int),
     by_max=c.c_bool,
@@ -124,6 +140,44 @@ def _arguments(tensors, first_expert=0):
     return _Call(views, len(views), first_expert)
 
 
+def _planes(kind, rows, columns, group=128, zeros=False, scale_dtype="f16"):
+    """The type and the shape of each plane of one matrix."""
+    return {
+        "fp8_block": {"_scale": ("f32", -(-rows // 128), -(-columns // 128))},
+        "fp8_channel": {"_scale": ("f32", rows)},
+        "mxfp4_planar": {"_scale": ("u8", rows, columns // 32)},
+        "nvfp4_planar": {"_scale": ("u8", rows, columns // 16)},
+        "int4_packed": {"_scale": (scale_dtype, rows, columns // group)}
+        | ({"_zero": ("u8", rows, columns // group)} if zeros else {}),
+    }.get(kind, {})
+
+
+def fill_matrix(tensors, name, rms, seed):
+    """Draws the matrix `name` of `tensors`, and its planes, in place."""
+    _call("wsr_fill_matrix", _arguments(tensors), name.encode(), float(rms), seed)
+
+
+def random_matrix(kind, shape, rms, seed, name="w", global_scales=False, **fields):
+    """A matrix and its planes, as `compute` takes tensors. `fields` are the spec's for int4_packed."""
+    *experts, rows, columns = shape
+    tensors = {name: (kind, _empty(kind, shape))}
+    for suffix, (plane_type, *plane_shape) in _planes(kind, rows, columns, **fields).items():
+        tensors[name + suffix] = (plane_type, _empty(plane_type, (*experts, *plane_shape)))
+    if global_scales or kind == "nvfp4_planar":
+        tensors[f"{name}_global"] = ("f32", _empty("f32", experts or [1]))
+    fill_matrix(tensors, name, rms, seed)
+    return tensors
+
+
+def dequantise(tensors, name="w"):
+    """The weights that the matrix `name` and its planes stand for."""
+    call, values = _arguments(tensors), decode(*tensors[name])
+    stacked = values.reshape(-1, *values.shape[-2:])
+    for expert, row in np.ndindex(stacked.shape[:2]):
+        _call("wsr_dequantise", call, name.encode(), expert, row, stacked[expert, row])
+    return values
+
+
 def _router_rule(fields):
     groups, renormalize = fields.get("groups", {}), fields.get("renormalize", False)
     divisor, constant = renormalize is True, 0
@@ -152,9 +206,11 @@ def _experts_rule(fields):
     return _ExpertsRule(activation, limit, shared_limit, fields.get("apply_weights") == "input")
 
 
-def compute(operation, fields, tensors, first_expert=0):
-    """The outputs of a spec's kernel in f64, before their rounding and without beta."""
+def compute(operation, fields, tensors, first_expert=0, absent=None):
+    """The outputs of a spec's kernel in f64, before their rounding and without beta. `absent` is an array
+    with a bool for each expert."""
     call = _arguments(tensors, first_expert)
+    call.absent = None if absent is None else absent.ctypes.data
     tokens = len(tensors["logits" if operation == "router" else "x"][1])
     routing = fields.get("router", fields)
     ids, weights = np.empty((2, tokens, routing["k"] if operation != "gemm" else 0))

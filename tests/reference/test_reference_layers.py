@@ -88,3 +88,58 @@ def test_block_scales_cover_part_blocks():
     w = cref.decode("fp8", codes) * np.kron(values["w_scale"], np.ones((128, 128)))[:130, :300]
     got = cref.compute("gemm", {"n": 130}, as_f32(values) | {"w": ("fp8_block", codes)})
     np.testing.assert_allclose(got["y"], values["x"] @ w.T, 1e-9)
+
+
+E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
+
+
+def numpy_weights(kind, tensors):
+    planes = {name: cref.decode(*tensor) for name, tensor in tensors.items()}
+    codes = tensors["w"][1]
+    nibbles = np.stack([codes & 15, codes >> 4], -1).reshape(*codes.shape[:-1], -1)
+
+    def spread(plane):
+        return np.repeat(plane, nibbles.shape[-1] // plane.shape[-1], -1)
+
+    if kind == "int4_packed":
+        return (nibbles - spread(planes.get("w_zero", np.array([8.0])))) * spread(planes["w_scale"])
+    if kind == "mxfp4_planar":
+        return E2M1[nibbles] * spread(2 ** (planes["w_scale"] - 127))
+    if kind == "nvfp4_planar":
+        return E2M1[nibbles] * spread(cref.decode("fp8", tensors["w_scale"][1]))
+    return planes["w"] * planes["w_scale"][..., None] if kind == "fp8_channel" else planes["w"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        ("int4_packed", {}),
+        ("int4_packed", {"group": 32, "zeros": True, "scale_dtype": "bf16"}),
+        ("mxfp4_planar", {}),
+        ("nvfp4_planar", {}),
+        ("fp8_channel", {}),
+        ("nvfp4", {}),
+    ],
+)
+def test_planes_and_globals(kind, fields):
+    tensors = cref.random_matrix(kind, (EXPERTS, 5, 256), 1, 1, global_scales=True, **fields)
+    want = numpy_weights(kind, tensors) * cref.decode(*tensors["w_global"])[:, None, None]
+    np.testing.assert_array_equal(cref.dequantise(tensors), want)
+
+    dense, values = cref.random_matrix(kind, (5, 256), 1, 1, global_scales=True, **fields), draw(x=(3, 256))
+    w = numpy_weights(kind, dense) * cref.decode(*dense["w_global"])
+    got = cref.compute("gemm", {"n": 5}, as_f32(values) | dense)
+    np.testing.assert_allclose(got["y"], values["x"] @ w.T, 1e-9)
+
+
+def test_globals_come_before_biases_and_absent_experts_add_nothing():
+    values = layer() | draw(weights=(TOKENS, 4))
+    ids = np.random.default_rng(4).integers(0, EXPERTS, (TOKENS, 4))
+    factors = {"gate": [2, 3, 4], "up": [5, -1, 0.5], "down": [3, 7, 9], "shared_up": [0.25]}
+    tensors = as_f32(values | {f"{name}_global": np.array(factor) for name, factor in factors.items()})
+    tensors["ids"] = ("i32", cref.encode("i32", ids))
+    got = cref.compute("experts", fields_of("swiglu") | {"k": 4}, tensors, absent=np.arange(EXPERTS) == 1)
+    for name, factor in factors.items():
+        values[name] = (values[name].T * factor).T
+    want = numpy_layer(values, "swiglu", False, np.where(ids == 1, -1, ids), values["weights"])
+    np.testing.assert_allclose(got["y"], want, 1e-9, 1e-9)

@@ -5,14 +5,14 @@ import gguf
 import numpy as np
 import pytest
 
-GGML_FORMATS = [name for name in cref.FORMATS if name != "fp8_block"]
+NOT_IN_GGUF = ["q1_0", "q2_0"]
 
 
 def every_code(size):
     return np.arange(256**size, dtype=f"<u{size}").view(np.uint8)
 
 
-@pytest.mark.parametrize("name", GGML_FORMATS)
+@pytest.mark.parametrize("name", [name for name in cref.GGML_FORMATS if name not in NOT_IN_GGUF])
 def test_format_equals_gguf_on_random_bits(name):
     kind = gguf.GGMLQuantizationType[name.upper()]
     values, size = gguf.GGML_QUANT_SIZES[kind]
@@ -23,6 +23,17 @@ def test_format_equals_gguf_on_random_bits(name):
         ours = cref.decode(name, blocks).astype(np.float32)
     assert np.isfinite(theirs).mean() > 0.9
     np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize(("name", "levels"), [("q1_0", [-1, 1]), ("q2_0", [-1, 0, 1, 2])])
+def test_formats_that_gguf_lacks(name, levels):
+    blocks, width = np.random.default_rng(1).integers(0, 256, (4096, 18), np.uint8), len(levels) // 2
+    codes = np.unpackbits(blocks[:, 2:], 1, bitorder="little").reshape(4096, -1, width) @ 2 ** np.arange(
+        width
+    )
+    with np.errstate(all="ignore"):
+        want = blocks[:, :2].copy().view(np.float16) * np.array(levels, float)[codes]
+    np.testing.assert_array_equal(cref.decode(name, blocks), want)
 
 
 @pytest.mark.parametrize(
@@ -64,14 +75,37 @@ def test_f16_overflows_as_numpy_does():
         assert cref.encode("f16", values).tobytes() == values.astype(np.float16).tobytes()
 
 
-@pytest.mark.parametrize("name", cref.FORMATS)
-def test_random_tensors_are_seeded_centred_and_of_the_size_asked(name):
-    data = cref.random(name, (64, 4096), 0.02, 5)
-    values = cref.decode(name, data) / (cref.FP8_BLOCK_RMS if name == "fp8_block" else 0.02)
-    assert 0.6 < values.std() < 1.5
-    assert abs(values.mean()) < 0.05
-    assert np.array_equal(data, cref.random(name, (64, 4096), 0.02, 5))
-    assert not np.array_equal(data, cref.random(name, (64, 4096), 0.02, 6))
+@pytest.mark.parametrize("global_scales", [False, True])
+@pytest.mark.parametrize("name", cref.GGML_FORMATS + cref.PLANAR_FORMATS)
+def test_random_matrices_are_seeded_centred_and_of_the_size_asked(name, global_scales):
+    def draw(seed):
+        return cref.dequantise(
+            cref.random_matrix(name, (16, 2, 2048), 0.02, seed, global_scales=global_scales)
+        )
+
+    values = draw(5)
+    assert 0.6 < values.std() / 0.02 < 1.5
+    assert abs(values.mean()) / 0.02 < 0.05
+    assert np.array_equal(values, draw(5))
+    assert not np.array_equal(values, draw(6))
+
+
+@pytest.mark.parametrize("name", cref.GGML_FORMATS[3:] + cref.PLANAR_FORMATS)
+def test_every_bit_of_a_block_is_drawn(name):
+    info = cref.describe(name)
+    sizes = 2.0 ** np.arange(-12, 18)
+    blocks = np.concatenate(
+        [cref.random(name, (64, info.values), rms, seed) for seed, rms in enumerate(sizes)]
+    )
+    share = np.unpackbits(blocks, 1).mean(0)
+    assert 0 < share.min() <= share.max() < 1
+
+
+def test_overlapping_experts_are_filled_whole():
+    rows = np.zeros((5 + 2 * 3, 64), np.uint8)
+    experts = np.lib.stride_tricks.as_strided(rows, (4, 5, 64), (2 * 64, 64, 1))
+    cref.fill_matrix({"w": ("f32", experts)}, "w", 1, 1)
+    assert cref.decode("f32", rows).all()
 
 
 def test_hard_logits_hold_every_kind_of_row():
