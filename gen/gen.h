@@ -1,5 +1,6 @@
 /* The generator: reads a spec, and builds it into a folder. It knows no operation, model or GPU; those are
- * in templates/. Warnings go to standard error, and errors are left in `err`. */
+ * in templates/. Warnings go to standard error, and errors are left in `err`. This is the commands' interface;
+ * wavesmith_gen.h is the public one. */
 #ifndef GEN_GEN_H
 #define GEN_GEN_H
 
@@ -57,6 +58,7 @@ gen_status gen_tuning_read(gen_spec *spec, const char *path, gen_error *err);
 /* Replaces the entry of that kernel and target. The other entries that were read stay. */
 gen_status gen_tuning_set(gen_spec *spec, const char *kernel, const char *target, const gen_choice *choices,
                           size_t count, gen_error *err);
+/* Puts the entries that were set since the last write into the file as it is now, under a lock. */
 gen_status gen_tuning_write(gen_spec *spec, const char *path, gen_error *err);
 
 /* Building */

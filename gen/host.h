@@ -10,6 +10,7 @@
 struct gen_spec {
     lua_State *lua;
     char *name, *tuning_path;
+    struct json_object *unwritten_tuning; /* a list of a tuning file's entries, or NULL */
 };
 
 /* Where Lua's `print` sends each line. */

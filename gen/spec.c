@@ -2,6 +2,7 @@
 #include "gen/files.h"
 #include "gen/sandbox.h"
 
+#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +60,7 @@ void gen_spec_close(gen_spec *spec)
 {
     if (!spec) return;
     if (spec->lua) lua_close(spec->lua);
+    json_object_put(spec->unwritten_tuning);
     free(spec->name);
     free(spec->tuning_path);
     free(spec);

@@ -12,7 +12,12 @@ $(BUILD)/tests/wavesmith-extended: $(CLI_OBJECTS) $(filter-out %/embedded_templa
 	@mkdir -p $(@D)
 	$(LINK) $^ $(GEN_LIBS) -lpthread -o $@
 
-TEST_PROGRAMS += $(BUILD)/tests/generate
+TEST_PROGRAMS += $(BUILD)/tests/generate $(BUILD)/tests/write_tuning
+
+$(BUILD)/tests/write_tuning: $(call objects,tests/generator/write_tuning.c) \
+    $(GEN_OBJECTS) $(HOST_OBJECTS) $(RUNTIME_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(GEN_LIBS) -pthread -o $@
 
 $(BUILD)/tests/generate: $(call objects,tests/generator/generate.c) $(GEN_ARCHIVE) $(RUNTIME_ARCHIVE)
 	@mkdir -p $(@D)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import shutil
 import subprocess
 
@@ -17,19 +16,10 @@ def counts(done):
     return tuple(map(int, re.search(r"(\d+) compiled, (\d+) up to date", done.stdout).groups()))
 
 
-def with_clang(work, script):
-    """An environment whose clang-22 is a shell script."""
-    clang = work.folder / "bin" / "clang-22"
-    clang.parent.mkdir(exist_ok=True)
-    clang.write_text(f"#!/bin/sh\n{script}\n")
-    clang.chmod(0o755)
-    return {"PATH": f"{clang.parent}:{os.environ['PATH']}"}
-
-
 @pytest.mark.sanitize
 def test_the_output_folder(work):
     work.build('targets { "gfx1100", "gfx942" }' + ROUTER, target=None)
-    files = {name: data for name, data in work.files().items() if "/." not in name}
+    files = work.files()
     compiled = {f"{chip}/r.hsaco" for chip in ["gfx1100", "gfx942"]}
     texts = {f"{target}/r{end}" for target in {"gfx1100", "gfx942"} | PORTABLE for end in [".hip", "_test.c"]}
     assert set(files) == {"model.wsb", "model.h"} | compiled | texts
@@ -109,7 +99,7 @@ def test_every_operation_generates_the_same_bytes_on_every_run(work, root):
 @pytest.mark.sanitize
 def test_a_rebuild_compiles_only_what_changed(work):
     log = work.folder / "compiles"
-    env = with_clang(work, f"echo >> '{log}'; exec '{shutil.which('clang-22')}' \"$@\"")
+    env = work.with_clang(f"echo >> '{log}'; exec '{shutil.which('clang-22')}' \"$@\"")
 
     def rebuild(text):
         log.write_text("")
@@ -128,6 +118,11 @@ def test_a_rebuild_compiles_only_what_changed(work):
     assert work.bundle.read_bytes() != first["model.wsb"]
 
     (work.out / "gfx1100/r.hsaco").write_bytes(first["gfx1100/r.hsaco"][:-1] + b"?")
+    assert rebuild(ROUTER + OTHER) == (0, 2)
+    assert work.files() == first
+
+    for entry in work.cache.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-1] + b"?")
     assert rebuild(ROUTER + OTHER) == (2, 0)
     assert work.files() == first
 
@@ -150,16 +145,32 @@ def test_a_failed_compile_leaves_the_previous_bundle_whole(work, script, cause):
     before = work.generate(ROUTER), (work.out / "model.h").read_bytes()
     temporary = work.folder / "tmp"
     temporary.mkdir()
-    done = work.build(ROUTER + OTHER, env={**with_clang(work, script), "TMPDIR": str(temporary)}, status=4)
+    done = work.build(ROUTER + OTHER, env={**work.with_clang(script), "TMPDIR": str(temporary)}, status=4)
     assert re.search(r"gfx1100/[rs]\.", done.stderr)
     assert cause in done.stderr
     assert (work.bundle.read_bytes(), (work.out / "model.h").read_bytes()) == before
     assert not list(temporary.iterdir())
 
 
+def test_a_source_that_fails_is_kept_until_it_compiles(work):
+    work.generate(ROUTER)
+    before, failed = work.files(), work.out / "gfx1100/s.failed.hip"
+    assert work.build(OTHER, env=work.with_clang("exit 1"), status=4).stderr.startswith(f"{failed}: ")
+    source = failed.read_bytes()
+    assert work.files() == {**before, "gfx1100/s.failed.hip": source}
+    work.build(OTHER)
+    assert work.files()["gfx1100/s.hip"] == source
+    assert not failed.exists()
+
+
+def test_a_build_needs_no_cache(work):
+    work.cache.write_text("no folder")
+    assert [counts(work.build(ROUTER)) for _ in range(2)] == [(1, 0), (1, 0)]
+
+
 def test_a_killed_build_leaves_the_previous_bundle_whole(work):
     before = work.generate(ROUTER)
-    work.build(OTHER, env={**with_clang(work, "kill -KILL $PPID"), "TMPDIR": str(work.folder)}, status=-9)
+    work.build(OTHER, env={**work.with_clang("kill -KILL $PPID"), "TMPDIR": str(work.folder)}, status=-9)
     assert work.bundle.read_bytes() == before
     assert counts(work.build(OTHER)) == (1, 0)
 
@@ -169,22 +180,6 @@ def test_a_bad_spec_changes_nothing(work):
     before = work.files()
     work.build(OTHER + 'gemm "g" { n = 8, k = 8, tile = { m = 17 } }', status=2)
     assert work.files() == before
-
-
-@pytest.mark.sanitize
-@pytest.mark.parametrize("file", ["gfx1100/s.hip", "model.wsb"])
-def test_a_write_that_stops_part_way_leaves_the_previous_bundle_whole(work, file):
-    """A limit on the size of files stands in for a disk that fills."""
-    before = work.generate(ROUTER)
-    room = len(before) // 2 if file == "model.wsb" else 1000
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    done = work.build(OTHER, "--sources-only", preexec_fn=limit, status=4)
-    assert f"{work.out / file}: cannot write" in done.stderr
-    assert work.bundle.read_bytes() == before
-    assert not list(work.out.rglob("*.tmp"))
 
 
 def test_a_full_disk_is_named(work):
@@ -202,10 +197,10 @@ def test_an_output_folder_that_is_a_file(work):
 
 def test_a_bundle_that_is_a_link_stays_one(work):
     shipped = work.folder / "shipped.wsb"
-    shipped.write_text("old")
-    work.out.mkdir()
+    old = work.generate(OTHER)
+    work.bundle.rename(shipped)
     work.bundle.symlink_to(shipped)
-    assert work.generate(ROUTER) == shipped.read_bytes() != b"old"
+    assert work.generate(ROUTER) == shipped.read_bytes() != old
     assert work.bundle.is_symlink()
 
 

@@ -1,7 +1,9 @@
 """The compilers that are libraries. hipRTC's fatal errors end its caller, so each kind of source meets it here."""
 
 import ctypes.util
+import importlib.metadata
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -36,7 +38,7 @@ def test_without_clang_build_uses_hiprtc(work, rocm):
     work.build(ROUTER, env=env)
     first = work.files()
     assert all(entry["vgprs"] and entry["code_bytes"] for entry in work.builds()["gfx1100"]["entries"])
-    (work.out / "gfx1100/r.hsaco").unlink()
+    shutil.rmtree(work.cache)
     assert "1 compiled" in work.build(ROUTER, env=env).stdout
     assert work.files() == first
 
@@ -65,14 +67,21 @@ def test_a_missing_compiler_is_named(work, target, library, names):
     assert not work.bundle.exists()
 
 
-def test_nvrtc_gives_a_cubin_whose_registers_outlast_a_rebuild(work):
-    done = work.build(ROUTER, target="sm_90", status=None)
-    if done.returncode == 3:
-        pytest.skip("no NVRTC: set CUDA_PATH")
+@pytest.fixture(scope="module")
+def nvrtc():
+    """An environment with a real NVRTC: CUDA_PATH's, or else the package in scripts/requirements.txt."""
+    if os.environ.get("CUDA_PATH"):
+        return {}
+    package = importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12")
+    return {"CUDA_PATH": str(package.locate_file("nvidia/cuda_nvrtc"))}
+
+
+def test_nvrtc_gives_a_cubin_whose_registers_outlast_a_rebuild(work, nvrtc):
+    work.build(ROUTER, target="sm_90", env=nvrtc)
     first = work.files()
     assert first["sm_90/r.cubin"].startswith(b"\x7fELF")
     assert all(entry["vgprs"] and entry["occupancy"] for entry in work.builds()["sm_90"]["entries"])
-    assert "0 compiled" in work.build(ROUTER, target="sm_90").stdout
+    assert "0 compiled" in work.build(ROUTER, target="sm_90", env=nvrtc).stdout
     assert work.files() == first
 
 
@@ -82,8 +91,7 @@ def jit(work, rocm, build_dir):
     (work.folder / "libamdhip64.so.6").symlink_to(build_dir / "tests/mocks/driver.so")
 
     def load(chip, kernels):
-        lines = [f'{operation} "k{i}" {{ {fields} }}' for i, (operation, fields) in enumerate(kernels)]
-        work.build("\n".join(lines), target="jit")
+        work.build(spec_of(kernels), target="jit")
         card = {"MOCK_DEVICES": chip, "LD_LIBRARY_PATH": str(work.folder), "ROCM_PATH": str(rocm)}
         card["WAVESMITH_CACHE"] = str(work.folder / "cache")
         command = [build_dir / "tests/runtime_load", work.bundle, "hip:0"]
@@ -95,6 +103,10 @@ def jit(work, rocm, build_dir):
         assert [line.split()[1] for line in done.stdout.splitlines()] == [origin] * len(kernels)
 
     return load
+
+
+def spec_of(kernels):
+    return "\n".join(f'{operation} "k{i}" {{ {fields} }}' for i, (operation, fields) in enumerate(kernels))
 
 
 def router(turn):

@@ -1,6 +1,7 @@
 """A spec and its output folder, in a temporary folder."""
 
 import json
+import os
 
 ROUTER = 'router "r" { experts = 16, k = 2 }\n'
 
@@ -10,12 +11,21 @@ class Workspace:
         folder.mkdir(parents=True, exist_ok=True)
         self.wavesmith, self.folder = wavesmith, folder
         self.spec, self.out = folder / f"{name}.lua", folder / "out"
-        self.bundle = self.out / f"{name}.wsb"
+        self.bundle, self.cache = self.out / f"{name}.wsb", folder / "cache"
 
     def build(self, text, *flags, target="gfx1100", **options):
         self.spec.write_bytes(text if isinstance(text, bytes) else text.encode())
         flags += ("--target", target) if target else ()
-        return self.wavesmith("build", self.spec, "-o", self.out, *flags, **options)
+        env = {"WAVESMITH_CACHE": str(self.cache), **options.pop("env", {})}
+        return self.wavesmith("build", self.spec, "-o", self.out, *flags, env=env, **options)
+
+    def with_clang(self, script):
+        """An environment whose clang-22 is a shell script."""
+        clang = self.folder / "bin" / "clang-22"
+        clang.parent.mkdir(exist_ok=True)
+        clang.write_text(f"#!/bin/sh\n{script}\n")
+        clang.chmod(0o755)
+        return {"PATH": f"{clang.parent}:{os.environ['PATH']}"}
 
     def generate(self, text, *flags, **options):
         """Builds without compiling, and returns the bundle's bytes."""

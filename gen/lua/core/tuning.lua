@@ -81,23 +81,11 @@ function tuning.parse(text)
   return choices
 end
 
--- Every name is plain, so none needs escapes.
-local function members(values, separator, show)
-  local parts = {}
-  for key, value in pairs(values) do parts[#parts + 1] = ('"%s": %s'):format(key, show(value)) end
-  return table.concat(parts, separator)
-end
-
-local function choice_text(choice) return "{" .. members(choice, ", ", tostring) .. "}" end
-
-function tuning.text(spec)
-  local entries = {}
-  for kernel, by_target in pairs(spec.tuning) do
-    for target, choices in pairs(by_target) do
-      entries[#entries + 1] = { kernel = kernel, target = target, choices = members(choices, ",\n", choice_text) }
-    end
-  end
-  return render("core/tuning.json.in", { version = VERSION, entries = entries })
+-- Refuses a file that gen/tuning.c must not add to, and gives the version that it writes.
+function tuning.check_before_writing(path, document)
+  local function fail(_, message, ...) errors.refuse("%s: no tuning file: %s", path, message:format(...)) end
+  if document ~= nil then read_file(document, "", fail) end
+  return VERSION
 end
 
 return tuning
