@@ -1,6 +1,6 @@
 /* The generator: reads a spec, and builds it into a folder. It knows no operation, model or GPU; those are
- * in templates/. Warnings go to standard error, and errors are left in `err`. This is the commands' interface;
- * wavesmith_gen.h is the public one. */
+ * in templates/. Warnings go to standard error, and errors are left in `err`. This is the commands'
+ * interface; wavesmith_gen.h is the public one. */
 #ifndef GEN_GEN_H
 #define GEN_GEN_H
 

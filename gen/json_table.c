@@ -17,13 +17,16 @@ static size_t count_of(const char *marks, const char *text, size_t size)
     return count;
 }
 
-static gen_status parse(const char *path, const char *text, size_t size, json_object **out, gen_error *err)
+gen_status gen_json_parse(const char *path, const char *text, size_t size, size_t max_values,
+                          json_object **out, gen_error *err)
 {
+    *out = NULL;
     if (memchr(text, 0, size))
         return gen_fail(err, GEN_BAD_INPUT, "%s: not JSON in UTF-8: it holds zero bytes", path);
     /* json-c takes some hundred bytes for each value, so the file's size alone does not bound its memory. */
-    if (count_of(",[{", text, size) > MAX_VALUES)
-        return gen_fail(err, GEN_BAD_INPUT, "%s: the file is above the limit of %d values", path, MAX_VALUES);
+    if (count_of(",[{", text, size) > max_values)
+        return gen_fail(err, GEN_BAD_INPUT, "%s: the file is above the limit of %zu values", path,
+                        max_values);
 
     json_tokener *tokener = gen_allocated(json_tokener_new_ex(MAX_DEPTH));
     *out = json_tokener_parse_ex(tokener, text, (int)size + 1);
@@ -51,7 +54,7 @@ gen_status gen_json_read(const char *path, json_object **out, gen_error *err)
     gen_status status = gen_read_file(path, MAX_BYTES, &text, &size, err);
     if (status != GEN_OK) return status;
     const size_t bom = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    status = parse(path, text + bom, size - bom, out, err);
+    status = gen_json_parse(path, text + bom, size - bom, MAX_VALUES, out, err);
     free(text);
     return status;
 }

@@ -4,8 +4,8 @@
 #include "gen/json_table.h"
 #include "gen/outputs.h"
 
-#include <json-c/json.h>
 #include <fcntl.h>
+#include <json-c/json.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>

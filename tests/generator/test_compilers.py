@@ -137,6 +137,35 @@ def test_hiprtc_compiles_every_operation_for_every_family(jit, chip):
     jit(chip, [*kernels, ("moe", layer(turn, f"router = {{ experts = 8, k = 2 }}, {SMALL_TILE}"))])
 
 
+# Qwen3-30B-A3B's sizes and no `tile`, which give the kernels that users get.
+REAL_SIZES = "hidden = 2048, intermediate = 768"
+REAL = {
+    "router": "experts = 128, k = 8, renormalize = true",
+    "gemm": 'n = 4096, k = 2048, dtype = "bf16"',
+    "experts": f'{REAL_SIZES}, experts = 128, k = 8, format = "bf16"',
+    "moe": f'{REAL_SIZES}, router = {{ experts = 128, k = 8 }}, format = "q4_k"',
+}
+
+
+def quick_for(quick, values):
+    return [value if value in quick else pytest.param(value, marks=pytest.mark.full) for value in values]
+
+
+@pytest.mark.parametrize("chip", quick_for(["gfx942", "gfx1151"], CHIPS))
+def test_hiprtc_compiles_the_default_tiles(jit, chip):
+    jit(chip, [(operation, REAL[operation]) for operation in ["gemm", "moe"]])
+
+
+@pytest.mark.parametrize("target", quick_for(["sm_90"], ["sm_80", "sm_90"]))
+def test_nvrtc_compiles_every_operation(work, nvrtc, target):
+    work.build(spec_of(REAL.items()), "--bundle-only", "-j1", target=target, env=nvrtc)
+    assert [kernel["operation"] for kernel in work.kernels().values()] == list(REAL)
+    for name in work.kernels():
+        entries = work.builds(name)[target]["entries"]
+        assert entries
+        assert all(entry["vgprs"] and entry["code_bytes"] for entry in entries)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("chip", CHIPS)
 def test_hiprtc_compiles_every_format_and_field_for_every_family(jit, chip):

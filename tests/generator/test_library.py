@@ -26,7 +26,12 @@ def generate(build_dir, work):
         work.out.mkdir(exist_ok=True)
         command = [build_dir / "tests/generate", work.bundle, *(f"{k}={v}" for k, v in settings.items())]
         done = subprocess.run(
-            command, input=text, capture_output=True, text=True, env={**os.environ, **(env or {})}, check=False
+            command,
+            input=text,
+            capture_output=True,
+            text=True,
+            env={**os.environ, **(env or {})},
+            check=False,
         )
         assert (done.returncode, done.stderr) == (status, ""), done.stdout
         return done.stdout
@@ -136,7 +141,9 @@ def test_the_hosts_locale_changes_nothing_and_is_left_as_it_was(generate, work):
 
 @pytest.mark.parametrize(("library", "flags"), [("libwavesmith-gen.so", "-D"), ("libwavesmith-gen.a", "-g")])
 def test_the_library_shows_one_name_and_cannot_fork_exit_or_print(build_dir, library, flags):
-    listing = subprocess.run(["nm", flags, build_dir / "lib" / library], capture_output=True, text=True, check=True)
+    listing = subprocess.run(
+        ["nm", flags, build_dir / "lib" / library], capture_output=True, text=True, check=True
+    )
     symbols = re.findall(r" ([A-Za-z]) (\w+)", listing.stdout)
     assert [name for kind, name in symbols if kind not in "Uw"] == ["ws_generate"]
     needed = {name for kind, name in symbols if kind == "U"}

@@ -111,7 +111,9 @@ def test_the_headers_of_any_specs_serve_one_program(wavesmith, tmp_path, root):
 @pytest.mark.sanitize
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["program", "group"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-@pytest.mark.parametrize("command", [["build", "-o", "out"], ["test", "--device", "sim:gfx1100"]], ids=lambda c: c[0])
+@pytest.mark.parametrize(
+    "command", [["build", "-o", "out"], ["test", "--device", "sim:gfx1100"]], ids=lambda c: c[0]
+)
 def test_an_interrupt_leaves_nothing_behind(work, build_dir, command, number, send):
     temporary, started = work.folder / "tmp", work.folder / "started"
     temporary.mkdir()

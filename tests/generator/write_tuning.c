@@ -1,5 +1,5 @@
-/* Writes a tuning file as `tune` does: write_tuning SPEC, with a line "KERNEL TARGET" of standard input for each
- * entry. It reads the file once at its start, and prints a line then and after each write. */
+/* Writes a tuning file as `tune` does: write_tuning SPEC, with a line "KERNEL TARGET" of standard input for
+ * each entry. It reads the file once at its start, and prints a line then and after each write. */
 #include "gen/gen.h"
 
 #include <stdio.h>
@@ -12,7 +12,8 @@ int main(int argc, char **argv)
     gen_status status = gen_spec_open(argv[argc - 1], &spec, &err);
     if (status == GEN_OK) status = gen_tuning_read(spec, NULL, &err);
     char kernel[64], target[64];
-    while (status == GEN_OK && puts("ready") >= 0 && !fflush(stdout) && scanf("%63s %63s", kernel, target) == 2) {
+    while (status == GEN_OK && puts("ready") >= 0 && !fflush(stdout) &&
+           scanf("%63s %63s", kernel, target) == 2) {
         status = gen_tuning_set(spec, kernel, target, &choice, 1, &err);
         if (status == GEN_OK) status = gen_tuning_write(spec, gen_tuning_path(spec), &err);
     }
