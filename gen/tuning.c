@@ -4,6 +4,7 @@
 #include "gen/json_table.h"
 #include "gen/outputs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <json-c/json.h>
 #include <libgen.h>
