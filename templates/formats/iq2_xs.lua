@@ -1,1 +1,11 @@
-return { values = 256, bytes = 74, align = 2, ggml = 17 }
+local grid = require "formats.grid"
+
+return {
+  values = 256, bytes = 74, align = 2, ggml = 17, piece = 64, offset = true, span = 4,
+  table = grid.table("iq2_xs", { 0, 1, 2 }), source = grid.source,
+  loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" }, { "s", 2, "66 + 2 * part" } },
+  run = [[
+const unsigned two = q.w[r];
+return ws_iq2_run({{table[two & 511], table[two >> 16 & 511]}}, {{ws_even_signs(two >> 9), ws_even_signs(two >> 25)}},
+                  d.w[0], s.w[0] >> 4 * r);]],
+}
