@@ -1,5 +1,6 @@
 #include "bundle.h"
 
+#include "bundle_check.h"
 #include "error.h"
 #include "os.h"
 #include "sized.h"
@@ -31,7 +32,7 @@ static ws_status adopt(void *bytes, size_t size, const char *place, ws_bundle **
     atomic_init(&bundle->owners, 1);
     bundle->bytes = bytes;
     bundle->size = size;
-    const ws_status status = ws_bundle_check(bundle, place, err);
+    const ws_status status = ws_bundle_check(bytes, size, place, err);
     if (status == WS_OK)
         *out = bundle;
     else
@@ -110,7 +111,7 @@ ws_status ws_bundle_signature(const ws_bundle *bundle, const char *kernel, ws_si
                                     .operation = ws_bundle_text(bundle, record->operation),
                                     .tensor_count = (uint32_t)record->tensors.count,
                                     .scalar_count = (uint32_t)record->scalars.count};
-    return ws_sized_fill(out, &signature, sizeof signature, "ws_signature", err);
+    return ws_sized_fill(out, &signature, sizeof signature, sizeof signature, "ws_signature", err);
 }
 
 ws_status ws_bundle_tensor(const ws_bundle *bundle, const char *kernel, uint32_t index, ws_tensor_info *out,
@@ -129,7 +130,7 @@ ws_status ws_bundle_tensor(const ws_bundle *bundle, const char *kernel, uint32_t
                                  .shape = {tensor->shape[0], tensor->shape[1], tensor->shape[2]},
                                  .row_bytes = (int64_t)tensor->row_bytes,
                                  .alignment = (uint32_t)tensor->alignment};
-    return ws_sized_fill(out, &info, sizeof info, "ws_tensor_info", err);
+    return ws_sized_fill(out, &info, sizeof info, sizeof info, "ws_tensor_info", err);
 }
 
 ws_status ws_bundle_scalar(const ws_bundle *bundle, const char *kernel, uint32_t index, ws_scalar_info *out,
@@ -143,5 +144,5 @@ ws_status ws_bundle_scalar(const ws_bundle *bundle, const char *kernel, uint32_t
     const wsb_scalar *scalar = (const wsb_scalar *)ws_bundle_at(bundle, record->scalars) + index;
     const ws_scalar_info info = {.name = ws_bundle_text(bundle, scalar->name),
                                  .type = (ws_scalar_type)scalar->type};
-    return ws_sized_fill(out, &info, sizeof info, "ws_scalar_info", err);
+    return ws_sized_fill(out, &info, sizeof info, sizeof info, "ws_scalar_info", err);
 }

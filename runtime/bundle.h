@@ -32,8 +32,6 @@ static inline const char *ws_bundle_text(const ws_bundle *bundle, wsb_span span)
 
 /* The error lists the kernels that the bundle has. */
 ws_status ws_bundle_find(const ws_bundle *bundle, const char *name, const wsb_kernel **out, ws_error *err);
-/* `place` names the bundle in messages. */
-ws_status ws_bundle_check(const ws_bundle *bundle, const char *place, ws_error *err);
 
 /* What a rule gives where it passes 63 bits. It is above every limit that callers check. */
 #define WS_RULE_OVERFLOW UINT64_MAX

@@ -1,10 +1,11 @@
-/* Decides whether bytes are a bundle. The checksum catches accidents; the walk over the records makes even a
- * file with a forged checksum safe to read. */
-#include "bundle.h"
+#include "bundle_check.h"
+
+#include "bundle_format.h"
 #include "error.h"
 #include "hash.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <string.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -15,7 +16,8 @@
 enum { MAX_RECORDS = 1 << 22, MAX_BLOCK = 1024, MAX_ALIGNMENT = 256 };
 
 typedef struct walk {
-    const ws_bundle *bundle;
+    const char *bytes;
+    size_t size;
     uint64_t records_left;
     const wsb_kernel *kernel;
     const wsb_build *build;
@@ -24,22 +26,22 @@ typedef struct walk {
 
 static bool lies_inside(const walk *w, wsb_span span, size_t record_bytes)
 {
-    const size_t size = w->bundle->size;
-    return span.offset % 8 == 0 && span.offset <= size && span.count <= (size - span.offset) / record_bytes;
+    return span.offset % 8 == 0 && span.offset <= w->size &&
+           span.count <= (w->size - span.offset) / record_bytes;
 }
 
 static bool is_text(const walk *w, wsb_span span)
 {
     if (!lies_inside(w, span, 1)) return false;
     const uint64_t end = span.offset + span.count;
-    return span.count == 0 || (end < w->bundle->size && w->bundle->bytes[end] == '\0');
+    return span.count == 0 || (end < w->size && w->bytes[end] == '\0');
 }
 
 /* A name is part of file names and messages. */
 static bool is_name(const walk *w, wsb_span span)
 {
     if (span.count == 0 || span.count > 255 || !is_text(w, span)) return false;
-    return strspn(ws_bundle_text(w->bundle, span),
+    return strspn(w->bytes + span.offset,
                   "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == span.count;
 }
 
@@ -60,7 +62,7 @@ static bool are_valid(walk *w, wsb_span span, record_kind kind)
     bool valid = span.count <= kind.most && span.count <= w->records_left && lies_inside(w, span, kind.bytes);
     if (valid) w->records_left -= span.count;
     for (uint64_t i = 0; valid && i < span.count; i++)
-        valid = kind.is_valid(w, (const char *)ws_bundle_at(w->bundle, span) + i * kind.bytes);
+        valid = kind.is_valid(w, w->bytes + span.offset + i * kind.bytes);
     if (!valid && !w->fault) w->fault = kind.name;
     return valid;
 }
@@ -147,12 +149,10 @@ static bool kernel_is_valid(walk *w, const void *record)
 }
 
 /* The version comes before all else, since a newer format may change all else. */
-static ws_status check_header(const ws_bundle *bundle, const char *place, ws_error *err)
+static ws_status check_header(const wsb_header *header, size_t size, const char *place, ws_error *err)
 {
-    const wsb_header *header = ws_bundle_header(bundle);
-    const size_t size = bundle->size;
     if (size == 0) return ws_fail(err, WS_BAD_BUNDLE, "%s: not a Wavesmith bundle: it is empty", place);
-    if (memcmp(bundle->bytes, WSB_MAGIC, size < sizeof header->magic ? size : sizeof header->magic) != 0)
+    if (memcmp(header, WSB_MAGIC, size < sizeof header->magic ? size : sizeof header->magic) != 0)
         return ws_fail(err, WS_BAD_BUNDLE, "%s: not a Wavesmith bundle", place);
     if (size < sizeof *header)
         return ws_fail(err, WS_BAD_BUNDLE, "%s: the bundle is cut short: it has %zu bytes", place, size);
@@ -166,18 +166,18 @@ static ws_status check_header(const ws_bundle *bundle, const char *place, ws_err
                        place, size < header->size ? "cut short" : "damaged", size, header->size);
     const size_t summed_from = offsetof(wsb_header, checksum) + sizeof header->checksum;
     if (header->version == 0 ||
-        header->checksum != ws_checksum(bundle->bytes + summed_from, size - summed_from))
+        header->checksum != ws_checksum((const char *)header + summed_from, size - summed_from))
         return ws_fail(err, WS_BAD_BUNDLE, "%s: the bundle is damaged: its %s is wrong", place,
                        header->version ? "checksum" : "version");
     return WS_OK;
 }
 
-ws_status ws_bundle_check(const ws_bundle *bundle, const char *place, ws_error *err)
+ws_status ws_bundle_check(const void *bytes, size_t size, const char *place, ws_error *err)
 {
-    const ws_status status = check_header(bundle, place, err);
+    const wsb_header *header = bytes;
+    const ws_status status = check_header(header, size, place, err);
     if (status != WS_OK) return status;
-    const wsb_header *header = ws_bundle_header(bundle);
-    walk w = {.bundle = bundle, .records_left = MAX_RECORDS};
+    walk w = {.bytes = bytes, .size = size, .records_left = MAX_RECORDS};
     if (is_text(&w, header->name) && ARE_VALID(&w, header->kernels, kernel, MAX_RECORDS)) return WS_OK;
     return ws_fail(err, WS_BAD_BUNDLE, "%s: the bundle is malformed: it has a bad %s record", place,
                    w.fault ? w.fault : "header");

@@ -18,17 +18,22 @@ typedef struct entry_header {
 
 void ws_cache_locate(ws_cache *cache, const char *chosen)
 {
-    const char *xdg = ws_os_variable("XDG_CACHE_HOME");
-    const char *home = ws_os_variable("HOME");
-    if (!chosen) chosen = ws_os_variable("WAVESMITH_CACHE");
-    bool found;
-    if (chosen)
-        found = snprintf(cache->folder, sizeof cache->folder, "%s", chosen) < WS_OS_PATH_MAX;
-    else if (xdg && xdg[0] == '/') /* the XDG rules say to ignore a relative path */
-        found = ws_os_join(cache->folder, xdg, "wavesmith");
-    else
-        found = home && ws_os_join(cache->folder, home, ".cache/wavesmith");
+    char parent[WS_OS_PATH_MAX];
+    const size_t length = chosen ? (size_t)snprintf(cache->folder, sizeof cache->folder, "%s", chosen)
+                                 : ws_os_variable("WAVESMITH_CACHE", cache->folder, sizeof cache->folder);
+    const bool found = chosen || length
+                           ? length < sizeof cache->folder
+                           : ws_os_cache_folder(parent) && ws_os_join(cache->folder, parent, "wavesmith");
     if (!found) cache->folder[0] = '\0';
+}
+
+ws_digest ws_cache_key(const char *compiler, const ws_compile_job *job)
+{
+    const char *const parts[] = {compiler, job->chip, job->flags, job->source};
+    ws_digest key = {0};
+    for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) ws_digest_add_text(&key, parts[i]);
+    for (size_t i = 0; i < job->symbol_count; i++) ws_digest_add_text(&key, job->symbols[i]);
+    return key;
 }
 
 static bool entry_path(const ws_cache *cache, ws_digest key, char path[WS_OS_PATH_MAX])

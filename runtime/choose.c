@@ -1,5 +1,4 @@
-/* The load order. */
-#include "kernel.h"
+#include "choose.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
 /* The back end for NVIDIA's driver. It works in the device's primary context, which is the one that CUDA's
  * runtime and PyTorch use, so their pointers and streams are valid here. */
-#include "device.h"
 #include "gpu.h"
+#include "library_names.h"
+#include "vendors.h"
 
 #include <stdio.h>
 
@@ -112,7 +113,7 @@ static int allow_lds(const ws_gpu *gpu, void *function, uint32_t bytes)
 
 static const ws_gpu_vendor vendor = {
     .name = "cuda",
-    .library = {.title = "the NVIDIA driver (libcuda.so.1)", .files = {"libcuda.so.1"}},
+    .library = {WS_CUDA_TITLE, NULL, {WS_CUDA_FILES}},
     .symbols = symbols,
     .size = sizeof(cuda_gpu),
     .compiler = WS_RTC_NVIDIA,

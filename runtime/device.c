@@ -1,7 +1,9 @@
 #include "device.h"
 
 #include "error.h"
+#include "find_sim.h"
 #include "sized.h"
+#include "vendors.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,7 +76,7 @@ ws_status ws_device_open(const char *name, ws_device **out, ws_error *err)
 ws_status ws_device_describe(const ws_device *device, ws_device_info *out, ws_error *err)
 {
     if (!device) return ws_fail(err, WS_BAD_ARGUMENT, "ws_device_describe: device is NULL");
-    return ws_sized_fill(out, &device->info, sizeof device->info, "ws_device_info", err);
+    return ws_sized_fill(out, &device->info, sizeof device->info, sizeof device->info, "ws_device_info", err);
 }
 
 void ws_device_close(ws_device *device)

@@ -13,9 +13,4 @@ struct ws_device {
     ws_device_info info;
 };
 
-extern const ws_backend ws_hip_backend, ws_cuda_backend;
-
-/* Loads the simulator's library. */
-ws_status ws_find_sim_backend(const ws_backend **out, ws_error *err);
-
 #endif

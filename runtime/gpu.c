@@ -9,8 +9,14 @@
 /* Both drivers use these numbers. */
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_DEVICE = 101, INVALID_HANDLE = 400 };
 
+static void clear_error(const ws_gpu *gpu)
+{
+    if (gpu->vendor->clear_error) gpu->vendor->clear_error(gpu);
+}
+
 __attribute__((cold)) static ws_status failure(const ws_gpu *gpu, int code, const char *action, ws_error *err)
 {
+    clear_error(gpu);
     return ws_fail(err, code == OUT_OF_MEMORY ? WS_NO_MEMORY : WS_DEVICE_FAILED,
                    "%s:%d: %s failed: %s (error %d)", gpu->vendor->name, gpu->index, action,
                    gpu->vendor->error_text(gpu, code), code);
@@ -19,13 +25,15 @@ __attribute__((cold)) static ws_status failure(const ws_gpu *gpu, int code, cons
 static ws_status start_driver(ws_gpu *gpu, const ws_gpu_vendor *vendor, ws_error *err)
 {
     gpu->vendor = vendor;
-    ws_status status = ws_library_open(&vendor->library, &gpu->library, err);
+    ws_status status = ws_library_open(&vendor->library, NULL, &gpu->library, err);
     if (status == WS_OK) status = ws_library_bind(&vendor->library, gpu->library, vendor->symbols, gpu, err);
+    if (status == WS_OK && vendor->check_version) status = vendor->check_version(gpu->library, err);
     if (status != WS_OK) return status;
 
     int code = gpu->init(0);
     if (code == 0) code = gpu->count_devices(&gpu->count);
     if (code == 0 && gpu->count > 0) return WS_OK;
+    if (code) clear_error(gpu);
     if (code == 0 || code == NO_DEVICE || code == INVALID_DEVICE)
         return ws_fail(err, WS_UNAVAILABLE, "%s finds no device", vendor->library.title);
     return ws_fail(err, WS_UNAVAILABLE, "%s cannot start: %s (error %d)", vendor->library.title,
@@ -131,8 +139,8 @@ ws_status ws_gpu_load(void *device, const void *image, size_t size, uint32_t wav
 
 void ws_gpu_unload(void *device, void *module)
 {
-    const visit v = enter(device);
-    if (!v.code) v.gpu->unload(module);
+    visit v = enter(device);
+    if (!v.code) v.code = v.gpu->unload(module);
     leave(v, "unloading", NULL);
 }
 
@@ -170,8 +178,8 @@ ws_status ws_gpu_alloc(void *device, size_t bytes, void **out, ws_error *err)
 
 void ws_gpu_free(void *device, void *pointer)
 {
-    const visit v = enter(device);
-    if (!v.code) v.gpu->free(pointer);
+    visit v = enter(device);
+    if (!v.code) v.code = v.gpu->free(pointer);
     leave(v, "freeing", NULL);
 }
 

@@ -15,7 +15,11 @@ typedef struct ws_gpu_vendor {
     const ws_symbol *symbols; /* offsets into the vendor's struct, which starts with a ws_gpu */
     size_t size;              /* of that struct */
     ws_rtc_kind compiler;
+    /* May be NULL. Refuses an open library that is too old, before any other call. */
+    ws_status (*check_version)(void *library, ws_error *err);
     const char *(*error_text)(const ws_gpu *gpu, int code);
+    /* May be NULL. Follows each failed call, so that the caller's own checks do not meet that failure. */
+    void (*clear_error)(const ws_gpu *gpu);
     int (*attach)(ws_gpu *gpu, ws_device_info *info);
     void (*detach)(ws_gpu *gpu); /* may be NULL */
     /* Makes the device current on this thread. `*undo` stays WS_GPU_UNCHANGED if it already was. */
@@ -24,8 +28,6 @@ typedef struct ws_gpu_vendor {
     int (*copy)(const ws_gpu *gpu, void *to, const void *from, size_t bytes, ws_direction direction);
     int (*allow_lds)(const ws_gpu *gpu, void *function, uint32_t bytes);
 } ws_gpu_vendor;
-
-extern const ws_gpu_vendor ws_hip_vendor;
 
 enum { WS_GPU_UNCHANGED = -1 };
 

@@ -1,13 +1,18 @@
-/* The back end for AMD's HIP runtime, from ROCm 5 to 7. */
-#include "device.h"
+/* The back end for AMD's HIP runtime, from ROCm 6.0 on. */
+#include "error.h"
 #include "gpu.h"
+#include "library_names.h"
+#include "vendors.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { ATTRIBUTE_MULTIPROCESSORS = 63, ATTRIBUTE_WARP_SIZE = 87, FUNCTION_MAX_DYNAMIC_LDS = 8 };
 enum { COPY_TO_DEVICE = 1, COPY_TO_HOST = 2 };
-enum { INVALID_VALUE = 1, SYMBOL_NOT_FOUND = 302 };
+enum { INVALID_VALUE = 1, PROPERTIES_BYTES = 4096, PROPERTIES_CHIP_OFFSET = 1160 };
+
+/* It came with ROCm 6.0. The name without the suffix still fills ROCm 5's struct. */
+#define GET_PROPERTIES "hipGetDevicePropertiesR0600"
 
 typedef struct hip_gpu {
     ws_gpu gpu;
@@ -42,28 +47,34 @@ static const char *error_text(const ws_gpu *gpu, int code)
     return ((const hip_gpu *)gpu)->error_text(code);
 }
 
-/* The chip's name is only in the properties struct, after the product's name at its start. From ROCm 6 on the
- * plain symbol still fills ROCm 5's struct, so the versioned one goes first. */
+/* HIP 7 keeps a failed call's error until someone reads it. */
+static void clear_error(const ws_gpu *gpu)
+{
+    int (*read_error)(void) = (int (*)(void))ws_os_library_symbol(gpu->library, "hipGetLastError");
+    if (read_error) read_error();
+}
+
+/* ROCm 5.2 loads none of a bundle's code objects, and its compiler lacks builtins that the sources use. */
+static ws_status check_version(void *library, ws_error *err)
+{
+    char path[WS_OS_PATH_MAX] = "";
+    if (ws_os_library_symbol(library, GET_PROPERTIES)) return WS_OK;
+    ws_os_path_of_library(library, path);
+    return ws_fail(err, WS_UNAVAILABLE, "the HIP runtime %s is too old: Wavesmith needs ROCm 6.0 or later",
+                   path);
+}
+
+/* The chip's name is only in the properties struct, after the product's name at its start. */
 static int read_names(const ws_gpu *gpu, ws_device_info *info)
 {
-    static const struct {
-        const char *symbol;
-        size_t chip_offset;
-    } layouts[] = {{"hipGetDevicePropertiesR0600", 1160}, {"hipGetDeviceProperties", 396}};
-
-    for (size_t i = 0; i < sizeof layouts / sizeof layouts[0]; i++) {
-        int (*describe)(void *, int) =
-            (int (*)(void *, int))ws_os_library_symbol(gpu->library, layouts[i].symbol);
-        if (!describe) continue;
-        _Alignas(16) char properties[4096] = {0};
-        const int code = describe(properties, gpu->index);
-        const char *chip = properties + layouts[i].chip_offset;
-        /* Code built without features, as in gfx942:sramecc+:xnack-, loads in every mode. */
-        snprintf(info->chip, sizeof info->chip, "%.*s", (int)strcspn(chip, ":"), chip);
-        snprintf(info->product, sizeof info->product, "%.255s", properties);
-        return code;
-    }
-    return SYMBOL_NOT_FOUND;
+    int (*describe)(void *, int) = (int (*)(void *, int))ws_os_library_symbol(gpu->library, GET_PROPERTIES);
+    _Alignas(16) char properties[PROPERTIES_BYTES] = {0};
+    const int code = describe(properties, gpu->index);
+    const char *chip = properties + PROPERTIES_CHIP_OFFSET;
+    /* Code built without features, as in gfx942:sramecc+:xnack-, loads in every mode. */
+    snprintf(info->chip, sizeof info->chip, "%.*s", (int)strcspn(chip, ":"), chip);
+    snprintf(info->product, sizeof info->product, "%.255s", properties);
+    return code;
 }
 
 static int attach(ws_gpu *gpu, ws_device_info *info)
@@ -110,15 +121,15 @@ static int allow_lds(const ws_gpu *gpu, void *function, uint32_t bytes)
     return code == 0 && bytes > (uint32_t)limit ? INVALID_VALUE : code;
 }
 
-const ws_gpu_vendor ws_hip_vendor = {
+static const ws_gpu_vendor vendor = {
     .name = "hip",
-    .library = {.title = "the HIP runtime (libamdhip64.so)",
-                .toolkit = &ws_rocm,
-                .files = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"}},
+    .library = {WS_HIP_TITLE, &ws_rocm, {WS_HIP_FILES}},
     .symbols = symbols,
     .size = sizeof(hip_gpu),
     .compiler = WS_RTC_HIP,
+    .check_version = check_version,
     .error_text = error_text,
+    .clear_error = clear_error,
     .attach = attach,
     .enter = enter,
     .leave = leave,
@@ -129,12 +140,12 @@ const ws_gpu_vendor ws_hip_vendor = {
 static ws_status count_gpus(int *count, ws_error *err)
 {
     hip_gpu blank = {0};
-    return ws_gpu_count(&blank.gpu, &ws_hip_vendor, count, err);
+    return ws_gpu_count(&blank.gpu, &vendor, count, err);
 }
 
 static ws_status open_gpu(const char *which, void **device, ws_device_info *info, ws_error *err)
 {
-    return ws_gpu_open(&ws_hip_vendor, which, device, info, err);
+    return ws_gpu_open(&vendor, which, device, info, err);
 }
 
 const ws_backend ws_hip_backend = {.name = "hip", .count = count_gpus, .open = open_gpu, WS_GPU_SHARED_CALLS};

@@ -1,10 +1,12 @@
 #include "kernel.h"
 
+#include "choose.h"
 #include "error.h"
 #include "sized.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static ws_status no_code(const ws_bundle *bundle, const wsb_kernel *record, const ws_device *device,
                          const char *reason, ws_error *err)
@@ -23,8 +25,9 @@ static ws_status load_module(ws_kernel *kernel, ws_error *err)
     const ws_backend *backend = kernel->device->backend;
     void *state = kernel->device->state;
     const wsb_build *build = kernel->build;
-    const void *image = kernel->compiled ? kernel->compiled : ws_bundle_at(kernel->bundle, build->object);
-    const size_t size = kernel->compiled ? kernel->compiled_size : build->object.count;
+    const bool shipped = kernel->origin == WS_FROM_OBJECT;
+    const void *image = shipped ? ws_bundle_at(kernel->bundle, build->object) : kernel->compiled.bytes;
+    const size_t size = shipped ? build->object.count : kernel->compiled.size;
     void *module = NULL;
     ws_status status = backend->load(state, image, size, (uint32_t)build->wave, &module, err);
     if (status == WS_OK) kernel->module = module;
@@ -36,10 +39,32 @@ static ws_status load_module(ws_kernel *kernel, ws_error *err)
     return status;
 }
 
+static ws_status choose_variants(ws_kernel *kernel, const char *name, ws_error *err)
+{
+    const wsb_variant *all = kernel->variants = ws_bundle_at(kernel->bundle, kernel->build->variants);
+    const uint64_t count = kernel->variant_count = kernel->build->variants.count;
+    if (!name) return WS_OK;
+    for (uint64_t i = 0; i < count; i++) {
+        if (strcmp(ws_bundle_text(kernel->bundle, all[i].name), name) != 0) continue;
+        kernel->variants = &all[i];
+        kernel->variant_count = 1;
+        kernel->pinned = true;
+        return WS_OK;
+    }
+    ws_set_error(err, "%s has no variant \"%s\" for %s; it has", ws_kernel_name(kernel), name,
+                 ws_bundle_text(kernel->bundle, kernel->build->target));
+    for (uint64_t i = 0; i < count; i++)
+        ws_extend_error(err, "%s %s", i ? "," : "", ws_bundle_text(kernel->bundle, all[i].name));
+    return WS_BAD_ARGUMENT;
+}
+
 static ws_status prepare(ws_kernel *kernel, const ws_load_options *options, ws_error *err)
 {
     ws_error cause = {""};
-    ws_status status = kernel->origin == WS_FROM_OBJECT ? WS_OK : ws_jit(kernel, options->cache_dir, &cause);
+    ws_status status = WS_OK;
+    if (kernel->origin != WS_FROM_OBJECT)
+        status = ws_jit(kernel->bundle, kernel->build, kernel->device, options->cache_dir, &kernel->compiled,
+                        &cause);
     if (status == WS_UNAVAILABLE)
         return no_code(kernel->bundle, kernel->record, kernel->device, cause.message, err);
     if (status == WS_OK) status = load_module(kernel, &cause);
@@ -49,20 +74,22 @@ static ws_status prepare(ws_kernel *kernel, const ws_load_options *options, ws_e
 ws_status ws_kernel_load(ws_bundle *bundle, ws_device *device, const char *name,
                          const ws_load_options *options, ws_kernel **out, ws_error *err)
 {
-    static const ws_load_options defaults = {.size = sizeof defaults};
     if (out) *out = NULL;
     if (!bundle || !device || !out)
         return ws_fail(err, WS_BAD_ARGUMENT, "ws_kernel_load: bundle, device or out is NULL");
-    if (!options) options = &defaults;
+    ws_load_options chosen = {0};
     const wsb_kernel *record = NULL;
-    ws_status status = ws_sized_check(options, sizeof *options, "ws_load_options", err);
+    ws_status status = WS_OK;
+    if (options)
+        status = ws_sized_read(&chosen, options, offsetof(ws_load_options, variant), sizeof chosen,
+                               "ws_load_options", err);
     if (status == WS_OK) status = ws_bundle_find(bundle, name, &record, err);
     if (status != WS_OK) return status;
 
     ws_origin origin;
-    const wsb_build *build = ws_choose_build(bundle, record, device, options->portable, &origin);
+    const wsb_build *build = ws_choose_build(bundle, record, device, chosen.portable, &origin);
     if (!build) return no_code(bundle, record, device, "no code object or source suits it", err);
-    if (origin != WS_FROM_OBJECT && options->no_jit && !device->backend->simulated)
+    if (origin != WS_FROM_OBJECT && chosen.no_jit && !device->backend->simulated)
         return no_code(bundle, record, device, "that needs a compile, and the JIT is off", err);
 
     ws_kernel *kernel = calloc(1, sizeof *kernel + build->entries.count * sizeof kernel->functions[0]);
@@ -71,7 +98,8 @@ ws_status ws_kernel_load(ws_bundle *bundle, ws_device *device, const char *name,
     atomic_fetch_add(&device->owners, 1);
     *kernel =
         (ws_kernel){.bundle = bundle, .device = device, .record = record, .build = build, .origin = origin};
-    status = prepare(kernel, options, err);
+    status = choose_variants(kernel, chosen.variant, err);
+    if (status == WS_OK) status = prepare(kernel, &chosen, err);
     if (status == WS_OK)
         *out = kernel;
     else
@@ -83,7 +111,7 @@ void ws_kernel_close(ws_kernel *kernel)
 {
     if (!kernel) return;
     if (kernel->module) kernel->device->backend->unload(kernel->device->state, kernel->module);
-    free(kernel->compiled);
+    free(kernel->compiled.bytes);
     ws_device_close(kernel->device);
     ws_bundle_close(kernel->bundle);
     free(kernel);
@@ -93,9 +121,9 @@ ws_status ws_kernel_describe(const ws_kernel *kernel, ws_kernel_info *out, ws_er
 {
     if (!kernel) return ws_fail(err, WS_BAD_ARGUMENT, "ws_kernel_describe: kernel is NULL");
     const ws_kernel_info info = {.origin = kernel->origin,
-                                 .cached = kernel->cached,
+                                 .cached = kernel->compiled.cached,
                                  .target = ws_bundle_text(kernel->bundle, kernel->build->target)};
-    return ws_sized_fill(out, &info, sizeof info, "ws_kernel_info", err);
+    return ws_sized_fill(out, &info, sizeof info, sizeof info, "ws_kernel_info", err);
 }
 
 /* No rule falls as tokens rise, so each variant needs most at the top of its range. */
@@ -108,13 +136,13 @@ ws_status ws_kernel_scratch_size(const ws_kernel *kernel, int64_t tokens, size_t
         return ws_fail(err, WS_BAD_ARGUMENT, "%s: the token count is %" PRId64, ws_kernel_name(kernel),
                        tokens);
 
-    const wsb_variant *variants = ws_bundle_at(kernel->bundle, kernel->build->variants);
+    const wsb_variant *variants = kernel->variants;
     uint64_t most = 0;
-    for (uint64_t i = 0; tokens > 0 && i < kernel->build->variants.count; i++) {
+    for (uint64_t i = 0; tokens > 0 && i < kernel->variant_count; i++) {
         const uint64_t top =
             (uint64_t)tokens < variants[i].max_tokens ? (uint64_t)tokens : variants[i].max_tokens;
         const uint64_t need = ws_rule_value(&variants[i].scratch, top, kernel->device->info.multiprocessors);
-        if (variants[i].min_tokens <= top && need > most) most = need;
+        if (ws_variant_min_tokens(kernel, &variants[i]) <= top && need > most) most = need;
     }
     if (most == WS_RULE_OVERFLOW)
         return ws_fail(err, WS_BAD_ARGUMENT, "%s: the scratch for %" PRId64 " tokens passes 2^63 bytes",

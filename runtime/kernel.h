@@ -4,16 +4,18 @@
 
 #include "bundle.h"
 #include "device.h"
+#include "jit.h"
 
 struct ws_kernel {
     ws_bundle *bundle;
     ws_device *device;
     const wsb_kernel *record;
     const wsb_build *build;
+    const wsb_variant *variants; /* those that a launch may take */
+    uint64_t variant_count;
+    bool pinned; /* to one variant, which then starts at 1 token */
     ws_origin origin;
-    bool cached;
-    void *compiled; /* the JIT's image, which the driver reads until the module is unloaded */
-    size_t compiled_size;
+    ws_jit_image compiled; /* which the driver reads until the module is unloaded */
     void *module;
     void *functions[]; /* one per entry */
 };
@@ -23,16 +25,9 @@ static inline const char *ws_kernel_name(const ws_kernel *kernel)
     return ws_bundle_text(kernel->bundle, kernel->record->name);
 }
 
-/* The options for this device's compiler. Empty if the build is not for it. */
-static inline wsb_span ws_build_flags(const wsb_build *build, const ws_device *device)
+static inline uint64_t ws_variant_min_tokens(const ws_kernel *kernel, const wsb_variant *variant)
 {
-    return device->backend->nvidia ? build->nvidia_flags : build->amd_flags;
+    return kernel->pinned ? 1 : variant->min_tokens;
 }
-
-/* The first build in the load order, or NULL. */
-const wsb_build *ws_choose_build(const ws_bundle *bundle, const wsb_kernel *record, const ws_device *device,
-                                 bool portable, ws_origin *origin);
-/* Fills `compiled` and `cached`. */
-ws_status ws_jit(ws_kernel *kernel, const char *cache_dir, ws_error *err);
 
 #endif

@@ -92,7 +92,8 @@ static ws_status check_arguments(call *c)
 
 static inline bool fits(const call *c, const wsb_variant *variant)
 {
-    if (c->tokens < variant->min_tokens || c->tokens > variant->max_tokens) return false;
+    if (c->tokens < ws_variant_min_tokens(c->kernel, variant) || c->tokens > variant->max_tokens)
+        return false;
     for (uint32_t i = 0; i < c->args->tensor_count; i++)
         if (variant->alignment[i] && (c->address_bits[i] & (variant->alignment[i] - 1U))) return false;
     return true;
@@ -100,9 +101,8 @@ static inline bool fits(const call *c, const wsb_variant *variant)
 
 static const wsb_variant *choose_variant(const call *c)
 {
-    const wsb_span span = c->kernel->build->variants;
-    const wsb_variant *variants = ws_bundle_at(c->kernel->bundle, span);
-    for (uint64_t i = 0; i < span.count; i++)
+    const wsb_variant *variants = c->kernel->variants;
+    for (uint64_t i = 0; i < c->kernel->variant_count; i++)
         if (fits(c, &variants[i])) return &variants[i];
     return NULL;
 }

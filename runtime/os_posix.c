@@ -5,8 +5,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <link.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +14,10 @@
 #include <time.h>
 #include <unistd.h>
 
-const char *ws_os_variable(const char *name)
+size_t ws_os_variable(const char *name, char *value, size_t capacity)
 {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
-
-const char *ws_os_error_text(int code)
-{
-    return strerror(code);
+    const char *found = secure_getenv(name);
+    return (size_t)snprintf(value, capacity, "%s", found ? found : "");
 }
 
 static int64_t nanoseconds(struct timespec time)
@@ -37,15 +32,16 @@ int64_t ws_os_now(void)
     return nanoseconds(now);
 }
 
-bool ws_os_join(char path[WS_OS_PATH_MAX], const char *folder, const char *name)
+bool ws_os_locale_enter(ws_os_locale *saved)
 {
-    return snprintf(path, WS_OS_PATH_MAX, "%s/%s", folder, name) < WS_OS_PATH_MAX;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (plain) *saved = (ws_os_locale){.previous = uselocale(plain)};
+    return plain != NULL;
 }
 
-void ws_os_cut_name(char *path)
+void ws_os_locale_leave(const ws_os_locale *saved)
 {
-    char *slash = strrchr(path, '/');
-    if (slash) *slash = '\0';
+    freelocale(uselocale(saved->previous));
 }
 
 int ws_os_file_describe(const char *path, ws_os_file_info *info)
@@ -64,90 +60,64 @@ static bool is_private(const struct stat *status)
            !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* A pipe has no size, so the buffer may have to grow. Its last byte is for the NUL. */
-static int read_all(int file, ws_os_access access, size_t limit, char **bytes, size_t *size)
+int ws_os_open(const char *path, ws_os_access access, ws_os_file *file)
 {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | (access == WS_OS_PRIVATE ? O_NONBLOCK : 0));
+    if (descriptor < 0) return errno;
     struct stat status;
-    if (fstat(file, &status) != 0) return errno;
-    if (access == WS_OS_PRIVATE && !is_private(&status)) return EPERM;
-    if ((uint64_t)status.st_size > limit) return EFBIG;
-    for (size_t capacity = (size_t)status.st_size + 1;; capacity = 2 * capacity + 65536) {
-        char *larger = realloc(*bytes, capacity);
-        if (!larger) return ENOMEM;
-        *bytes = larger;
-        while (*size < capacity) {
-            const ssize_t got = read(file, larger + *size, capacity - *size);
-            if (got < 0 && errno != EINTR) return errno;
-            if (got == 0) {
-                larger[*size] = '\0';
-                return 0;
-            }
-            if (got > 0) *size += (size_t)got;
-            if (*size > limit) return EFBIG;
-        }
-    }
-}
-
-static int read_file(const char *path, ws_os_access access, size_t limit, void **bytes, size_t *size)
-{
-    *bytes = NULL;
-    *size = 0;
-    const int file = open(path, O_RDONLY | O_CLOEXEC | (access == WS_OS_PRIVATE ? O_NONBLOCK : 0));
-    if (file < 0) return errno;
-    char *buffer = NULL;
-    const int code = read_all(file, access, limit, &buffer, size);
-    close(file);
+    int code = fstat(descriptor, &status) == 0 ? 0 : errno;
+    if (!code && access == WS_OS_PRIVATE && !is_private(&status)) code = EPERM;
     if (code)
-        free(buffer);
+        close(descriptor);
     else
-        *bytes = buffer;
+        *file = (ws_os_file){descriptor, (uint64_t)status.st_size};
     return code;
 }
 
-int ws_os_read_file(const char *path, size_t limit, void **bytes, size_t *size)
+int ws_os_create(const char *path, ws_os_access access, const char *replaced, ws_os_file *file)
 {
-    return read_file(path, WS_OS_SHARED, limit, bytes, size);
-}
-
-int ws_os_read_private_file(const char *path, size_t limit, void **bytes, size_t *size)
-{
-    return read_file(path, WS_OS_PRIVATE, limit, bytes, size);
-}
-
-static int write_all(int file, ws_os_chunk chunk)
-{
-    for (size_t done = 0; done < chunk.size;) {
-        const ssize_t put = write(file, (const char *)chunk.bytes + done, chunk.size - done);
-        if (put < 0 && errno != EINTR) return errno;
-        if (put > 0) done += (size_t)put;
-    }
+    struct stat old;
+    const bool inherits = access == WS_OS_SHARED && stat(replaced, &old) == 0;
+    const mode_t mode = access == WS_OS_PRIVATE || inherits ? 0600 : 0666;
+    *file = (ws_os_file){.descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+    if (file->descriptor < 0) return errno;
+    /* A file system without modes refuses this, and so had none to keep. */
+    if (inherits) fchmod(file->descriptor, old.st_mode & 0777);
     return 0;
 }
 
-/* mkstemp would ignore the umask, which a shared file must honour. */
-static int create_temporary(const char *path, mode_t mode, char temporary[WS_OS_PATH_MAX])
+int ws_os_read(ws_os_file file, void *bytes, size_t size, size_t *done)
 {
-    for (int64_t number = ws_os_now();; number++) {
-        if (snprintf(temporary, WS_OS_PATH_MAX, "%s.%" PRIx64 ".tmp", path, number) >= WS_OS_PATH_MAX) {
-            errno = ENAMETOOLONG;
-            return -1;
-        }
-        const int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (file >= 0 || errno != EEXIST) return file;
-    }
+    const ssize_t got = TEMP_FAILURE_RETRY(read(file.descriptor, bytes, size));
+    *done = got < 0 ? 0 : (size_t)got;
+    return got < 0 ? errno : 0;
 }
 
-int ws_os_write_file(const char *path, const ws_os_chunk *chunks, size_t count, ws_os_access access)
+int ws_os_write(ws_os_file file, const void *bytes, size_t size, size_t *done)
 {
-    char temporary[WS_OS_PATH_MAX];
-    const int file = create_temporary(path, access == WS_OS_PRIVATE ? 0600 : 0666, temporary);
-    if (file < 0) return errno;
-    int code = 0;
-    for (size_t i = 0; i < count && !code; i++) code = write_all(file, chunks[i]);
-    if (close(file) != 0 && !code) code = errno;
-    if (!code && rename(temporary, path) != 0) code = errno;
-    if (code) unlink(temporary);
-    return code;
+    const ssize_t put = TEMP_FAILURE_RETRY(write(file.descriptor, bytes, size));
+    *done = put < 0 ? 0 : (size_t)put;
+    return put < 0 ? errno : 0;
+}
+
+int ws_os_close(ws_os_file file)
+{
+    return close(file.descriptor) == 0 ? 0 : errno;
+}
+
+int ws_os_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0 ? 0 : errno;
+}
+
+int ws_os_remove(const char *path)
+{
+    return unlink(path) == 0 ? 0 : errno;
+}
+
+void ws_os_touch(const char *path)
+{
+    utimensat(AT_FDCWD, path, NULL, 0);
 }
 
 int ws_os_make_folder(const char *path, ws_os_access access)
@@ -173,19 +143,19 @@ void ws_os_list_folder(const char *folder, void (*visit)(void *context, const ch
     closedir(listing);
 }
 
-void ws_os_touch(const char *path)
+bool ws_os_cache_folder(char folder[WS_OS_PATH_MAX])
 {
-    utimensat(AT_FDCWD, path, NULL, 0);
+    char home[WS_OS_PATH_MAX];
+    /* The XDG rules say to ignore a relative path. */
+    if (ws_os_path_variable("XDG_CACHE_HOME", folder) && folder[0] == '/') return true;
+    return ws_os_path_variable("HOME", home) && ws_os_join(folder, home, ".cache");
 }
 
-int ws_os_remove(const char *path)
+void *ws_os_library_open(const char *name, char reason[WS_OS_REASON_SIZE])
 {
-    return unlink(path) == 0 ? 0 : errno;
-}
-
-void *ws_os_library_open(const char *name)
-{
-    return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    if (!library) snprintf(reason, WS_OS_REASON_SIZE, "%s", dlerror());
+    return library;
 }
 
 void *ws_os_library_if_loaded(const char *name)
@@ -193,23 +163,14 @@ void *ws_os_library_if_loaded(const char *name)
     return dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
 }
 
-const char *ws_os_library_error(void)
-{
-    const char *text = dlerror();
-    return text ? text : "the loader gives no reason";
-}
-
 void *ws_os_library_symbol(void *library, const char *name)
 {
     return dlsym(library, name);
 }
 
-bool ws_os_path_of_code(const void *address, char path[WS_OS_PATH_MAX])
+bool ws_os_library_folder(size_t index, char folder[WS_OS_PATH_MAX])
 {
-    Dl_info info;
-    /* A bare name is the program's argv[0], which says nothing of where it is. */
-    return dladdr(address, &info) && info.dli_fname && strchr(info.dli_fname, '/') &&
-           realpath(info.dli_fname, path);
+    return ws_os_list_item(secure_getenv("LD_LIBRARY_PATH"), ':', index, folder);
 }
 
 bool ws_os_path_of_library(void *library, char path[WS_OS_PATH_MAX])
@@ -224,14 +185,10 @@ bool ws_os_path_of_program(char path[WS_OS_PATH_MAX])
     return realpath("/proc/self/exe", path) != NULL;
 }
 
-bool ws_os_library_folder(size_t index, char folder[WS_OS_PATH_MAX])
+bool ws_os_path_of_code(const void *address, char path[WS_OS_PATH_MAX])
 {
-    for (const char *rest = ws_os_variable("LD_LIBRARY_PATH"); rest;) {
-        rest += strspn(rest, ":");
-        const size_t length = strcspn(rest, ":");
-        if (length == 0) break;
-        if (index-- == 0) return snprintf(folder, WS_OS_PATH_MAX, "%.*s", (int)length, rest) >= 0;
-        rest += length;
-    }
-    return false;
+    Dl_info info;
+    const struct link_map *map;
+    if (!dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP)) return false;
+    return *map->l_name ? realpath(map->l_name, path) != NULL : ws_os_path_of_program(path);
 }

@@ -1,14 +1,15 @@
 #include "rtc.h"
 
 #include "error.h"
-#include "gpu.h"
 #include "hash.h"
+#include "library.h"
+#include "library_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 64, MAX_FLAG_BYTES = 2048, MAX_CHIPS = 256 };
+enum { MAX_OPTIONS = 64, MAX_FLAG_BYTES = 2048, MAX_VARIABLE_BYTES = 8192, MAX_CHIPS = 256 };
 
 /* The two compilers have the same calls under different names. */
 typedef struct rtc_calls {
@@ -36,16 +37,10 @@ static const ws_symbol nvrtc_symbols[] = {
     {"nvrtcGetCUBINSize", CALL(code_size)},     {"nvrtcGetCUBIN", CALL(code)},
     {"nvrtcDestroyProgram", CALL(destroy)},     {NULL, 0}};
 
-static const ws_library hiprtc = {"hipRTC (libhiprtc.so)",
-                                  &ws_rocm,
-                                  {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so"},
-                                  &ws_hip_vendor.library};
-static const ws_library comgr = {"hipRTC's back end (libamd_comgr.so)",
-                                 &ws_rocm,
-                                 {"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"},
-                                 &hiprtc};
-static const ws_library nvrtc = {
-    "NVRTC (libnvrtc.so)", &ws_cuda, {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}, NULL};
+static const ws_library hip = {WS_HIP_TITLE, &ws_rocm, {WS_HIP_FILES}};
+static const ws_library hiprtc = {WS_HIPRTC_TITLE, &ws_rocm, {WS_HIPRTC_FILES}};
+static const ws_library comgr = {WS_COMGR_TITLE, &ws_rocm, {WS_COMGR_FILES}};
+static const ws_library nvrtc = {WS_NVRTC_TITLE, &ws_cuda, {WS_NVRTC_FILES}};
 
 static ws_status unknown_chip(const ws_library *library, const char *chip, ws_error *err)
 {
@@ -64,7 +59,7 @@ static ws_status prepare_hiprtc(void *handle, const char *chip, ws_error *err)
                                  {"amd_comgr_destroy_metadata", offsetof(struct comgr_calls, release)},
                                  {NULL, 0}};
     const bool is_linked_in = ws_os_library_symbol(handle, symbols[0].name);
-    ws_status status = is_linked_in ? WS_OK : ws_library_open(&comgr, &handle, err);
+    ws_status status = is_linked_in ? WS_OK : ws_library_open(&comgr, handle, &handle, err);
     if (status == WS_OK) status = ws_library_bind(&comgr, handle, symbols, &calls, err);
     if (status != WS_OK) return status;
 
@@ -96,9 +91,9 @@ static ws_status prepare_nvrtc(void *handle, const char *chip, ws_error *err)
     int minor = 0;
     char name[64];
     calls.version(&major, &minor);
-    snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
+    snprintf(name, sizeof name, WS_NVRTC_BUILTINS_FORMAT, major, minor);
     /* Some builds have them inside, and the others say so themselves when they are missing. */
-    ws_library_open(&(ws_library){name, &ws_cuda, {name}, &nvrtc}, &handle, NULL);
+    ws_library_open(&(ws_library){name, &ws_cuda, {name}}, handle, &handle, NULL);
 
     int count = 0;
     int numbers[MAX_CHIPS];
@@ -114,31 +109,42 @@ typedef struct compiler {
     const ws_library *library;
     const ws_symbol *symbols;
     const char *chip_option;
-    const char *quick_options; /* save time where the compiler takes them */
+    const char *options; /* that every compile gets */
     ws_status (*prepare)(void *handle, const char *chip, ws_error *err);
     const ws_library *companion; /* does the compiler's work, and lies beside it */
-    const char *variables[4];    /* add options behind our back */
+    const ws_library *driver;    /* where the process has it, its folder holds the matching compiler */
+    const char *variables[5];    /* add options behind our back */
 } compiler;
 
+/* Generated sources need no header, and reading hipRTC's own would take most of a small compile. */
 static const compiler compilers[] = {
     [WS_RTC_HIP] = {.library = &hiprtc,
                     .symbols = hiprtc_symbols,
                     .chip_option = "--offload-arch=",
-                    .quick_options = "--hiprtc-no-builtin-header -nogpuinc",
+                    .options = "--hiprtc-no-builtin-header -nogpuinc",
                     .prepare = prepare_hiprtc,
                     .companion = &comgr,
+                    .driver = &hip,
                     .variables = {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND",
-                                  "GPU_ENABLE_WGP_MODE"}},
-    [WS_RTC_NVIDIA] =
-        {.library = &nvrtc, .symbols = nvrtc_symbols, .chip_option = "-arch=", .prepare = prepare_nvrtc},
+                                  "AMD_COMGR_DRIVER_OPTIONS_APPEND", "GPU_ENABLE_WGP_MODE"}},
+    [WS_RTC_NVIDIA] = {.library = &nvrtc,
+                       .symbols = nvrtc_symbols,
+                       .chip_option = "-arch=",
+                       .options = "",
+                       .prepare = prepare_nvrtc},
 };
+
+static void *loaded_driver(const compiler *rtc)
+{
+    return rtc->driver ? ws_library_loaded(rtc->driver) : NULL;
+}
 
 /* Loading a compiler costs more than a whole load from the cache, so it is avoided where possible. */
 static ws_status find_file(const compiler *rtc, char path[WS_OS_PATH_MAX], ws_error *err)
 {
-    if (!ws_library_loaded(rtc->library) && ws_library_locate(rtc->library, path)) return WS_OK;
+    if (ws_library_locate(rtc->library, loaded_driver(rtc), path)) return WS_OK;
     void *handle;
-    const ws_status status = ws_library_open(rtc->library, &handle, err);
+    const ws_status status = ws_library_open(rtc->library, loaded_driver(rtc), &handle, err);
     if (status != WS_OK) return status;
     if (ws_os_path_of_library(handle, path)) return WS_OK;
     return ws_fail(err, WS_UNAVAILABLE, "cannot find the file that holds %s", rtc->library->title);
@@ -166,8 +172,10 @@ ws_status ws_rtc_id(ws_rtc_kind kind, char *id, size_t capacity, ws_error *err)
     ws_os_cut_name(path);
     if (rtc->companion && ws_library_in_folder(rtc->companion, path, companion)) add_file(&digest, companion);
     for (const char *const *name = rtc->variables; *name; name++) {
-        const char *value = ws_os_variable(*name);
-        ws_digest_add_text(&digest, value ? value : "");
+        char value[MAX_VARIABLE_BYTES];
+        if (ws_os_variable(*name, value, sizeof value) >= sizeof value)
+            return ws_fail(err, WS_COMPILE_FAILED, "%s passes %d bytes", *name, MAX_VARIABLE_BYTES - 1);
+        ws_digest_add_text(&digest, value);
     }
     ws_digest_print(digest, id, capacity);
     return WS_OK;
@@ -179,11 +187,11 @@ typedef struct option_list {
     int count;
 } option_list;
 
-static bool split_options(const compiler *rtc, const ws_compile_job *job, const char *extra, option_list *out)
+static bool split_options(const compiler *rtc, const ws_compile_job *job, option_list *out)
 {
     out->count = 0;
-    const int length =
-        snprintf(out->text, sizeof out->text, "%s%s %s %s", rtc->chip_option, job->chip, job->flags, extra);
+    const int length = snprintf(out->text, sizeof out->text, "%s%s %s %s", rtc->chip_option, job->chip,
+                                job->flags, rtc->options);
     if (length >= MAX_FLAG_BYTES) return false;
     for (char *word = out->text; *word; word += strspn(word, " ")) {
         if (out->count == MAX_OPTIONS) return false;
@@ -215,12 +223,12 @@ static ws_status read_code(const rtc_calls *calls, void *program, ws_rtc_output 
     return WS_OK;
 }
 
-static ws_status compile_once(const compiler *rtc, void *handle, const ws_compile_job *job, const char *extra,
-                              ws_rtc_output *out, ws_error *err)
+static ws_status compile(const compiler *rtc, void *handle, const ws_compile_job *job, ws_rtc_output *out,
+                         ws_error *err)
 {
     const char *title = rtc->library->title;
     option_list options;
-    if (!split_options(rtc, job, extra, &options))
+    if (!split_options(rtc, job, &options))
         return ws_fail(err, WS_COMPILE_FAILED, "the compiler's flags pass %d options or %d bytes",
                        MAX_OPTIONS, MAX_FLAG_BYTES);
     rtc_calls calls;
@@ -244,16 +252,7 @@ ws_status ws_rtc_compile(ws_rtc_kind kind, const ws_compile_job *job, ws_rtc_out
     const compiler *rtc = &compilers[kind];
     *out = (ws_rtc_output){0};
     void *handle;
-    ws_status status = ws_library_open(rtc->library, &handle, err);
+    ws_status status = ws_library_open(rtc->library, loaded_driver(rtc), &handle, err);
     if (status == WS_OK) status = rtc->prepare(handle, job->chip, err);
-    if (status != WS_OK) return status;
-
-    if (rtc->quick_options) {
-        status = compile_once(rtc, handle, job, rtc->quick_options, out, err);
-        if (status != WS_COMPILE_FAILED) return status;
-        free(out->image);
-        free(out->log);
-        *out = (ws_rtc_output){0};
-    }
-    return compile_once(rtc, handle, job, "", out, err);
+    return status == WS_OK ? compile(rtc, handle, job, out, err) : status;
 }

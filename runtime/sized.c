@@ -7,11 +7,11 @@
 /* Far above any real struct, so a larger size was never set. */
 enum { MAX_STRUCT_BYTES = 4096 };
 
-static ws_status read_size(const void *given, size_t known, const char *type, size_t *size, ws_error *err)
+static ws_status read_size(const void *given, size_t least, const char *type, size_t *size, ws_error *err)
 {
     if (!given) return ws_fail(err, WS_BAD_ARGUMENT, "the %s is NULL", type);
     memcpy(size, given, sizeof *size);
-    if (*size < known || *size > MAX_STRUCT_BYTES)
+    if (*size < least || *size > MAX_STRUCT_BYTES)
         return ws_fail(err, WS_BAD_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", type, *size, type);
     return WS_OK;
 }
@@ -28,13 +28,23 @@ ws_status ws_sized_check(const void *given, size_t known, const char *type, ws_e
     return WS_OK;
 }
 
-ws_status ws_sized_fill(void *out, const void *value, size_t known, const char *type, ws_error *err)
+ws_status ws_sized_read(void *out, const void *given, size_t least, size_t known, const char *type,
+                        ws_error *err)
 {
     size_t size;
-    const ws_status status = read_size(out, known, type, &size, err);
+    ws_status status = read_size(given, least, type, &size, err);
+    if (status == WS_OK && size > known) status = ws_sized_check(given, known, type, err);
+    if (status == WS_OK) memcpy(memset(out, 0, known), given, size < known ? size : known);
+    return status;
+}
+
+ws_status ws_sized_fill(void *out, const void *value, size_t least, size_t known, const char *type,
+                        ws_error *err)
+{
+    size_t size;
+    const ws_status status = read_size(out, least, type, &size, err);
     if (status != WS_OK) return status;
-    memset(out, 0, size);
-    memcpy(out, value, known);
+    memcpy(memset(out, 0, size), value, size < known ? size : known);
     memcpy(out, &size, sizeof size);
     return WS_OK;
 }

@@ -120,7 +120,8 @@ typedef struct ws_load_options {
     size_t size;
     int no_jit;            /* fail rather than compile */
     int portable;          /* take the portable source although the bundle has better */
-    const char *cache_dir; /* NULL: WAVESMITH_CACHE, else the XDG cache folder. "": no cache */
+    const char *cache_dir; /* NULL: WAVESMITH_CACHE, else the user's cache folder. "": no cache */
+    const char *variant;   /* for tests and timing: only this one, from 1 token to its upper end. NULL: any */
 } ws_load_options;
 
 typedef enum ws_origin {

@@ -93,8 +93,8 @@ __attribute__((format(printf, 3, 4))) static ws_status stop(const sim_runner *ru
     vsnprintf(why, sizeof why, format, args);
     va_end(args);
     const unsigned *id = runner->block.id;
-    return sim_fail(err, WS_DEVICE_FAILED, "sim: %s, block (%u, %u, %u): %s", kernel_of(runner)->name, id[0],
-                    id[1], id[2], why);
+    return ws_fail(err, WS_DEVICE_FAILED, "sim: %s, block (%u, %u, %u): %s", kernel_of(runner)->name, id[0],
+                   id[1], id[2], why);
 }
 
 static ws_status stop_apart(const sim_runner *runner, const sim_fibre *a, const sim_fibre *b, ws_error *err)

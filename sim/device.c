@@ -1,22 +1,12 @@
 /* Simulated devices, and the table that the runtime finds. */
 #include "runner.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Few, so that small tests reach the loops of kernels whose grid is bounded by it. */
 #define MULTIPROCESSORS 4
-
-void sim_message(ws_error *err, const char *format, ...)
-{
-    if (!err) return;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(err->message, sizeof err->message, format, args);
-    va_end(args);
-}
 
 static ws_status count_devices(int *count, ws_error *err)
 {
@@ -41,11 +31,11 @@ static ws_status open_device(const char *chip, void **out, ws_device_info *info,
 {
     const uint32_t wave = wave_size_of(chip);
     if (!wave)
-        return sim_fail(err, WS_UNAVAILABLE,
-                        "sim:%s: unknown chip; give a gfx name such as gfx1100, portable32 or portable64",
-                        chip);
+        return ws_fail(err, WS_UNAVAILABLE,
+                       "sim:%s: unknown chip; give a gfx name such as gfx1100, portable32 or portable64",
+                       chip);
     sim_device *device = calloc(1, sizeof *device);
-    if (!device) return sim_fail(err, WS_NO_MEMORY, "sim: out of memory");
+    if (!device) return ws_fail(err, WS_NO_MEMORY, "sim: out of memory");
     pthread_mutex_init(&device->lock, NULL);
     snprintf(device->chip, sizeof device->chip, "%s", chip);
     device->lds_limit = strcmp(chip, "gfx950") == 0 ? SIM_MAX_LDS_BYTES : 64 * 1024;

@@ -28,20 +28,20 @@ static ws_status check_limits(const sim_device *device, const ws_dispatch *dispa
     const ws_sim_kernel *kernel = ((const sim_function *)dispatch->function)->kernel;
     const uint32_t *grid = dispatch->grid;
     if (dispatch->block > kernel->max_threads || dispatch->block > WS_SIM_MAX_BLOCK)
-        return sim_fail(err, WS_DEVICE_FAILED,
-                        "sim: %s: a block of %u threads is above the kernel's bound of %u", kernel->name,
-                        dispatch->block, kernel->max_threads);
+        return ws_fail(err, WS_DEVICE_FAILED,
+                       "sim: %s: a block of %u threads is above the kernel's bound of %u", kernel->name,
+                       dispatch->block, kernel->max_threads);
     const uint64_t width = (uint64_t)grid[0] * dispatch->block;
     if (!width || !grid[1] || !grid[2] || width > UINT32_MAX || grid[1] > MAX_GRID_YZ ||
         grid[2] > MAX_GRID_YZ)
-        return sim_fail(
+        return ws_fail(
             err, WS_DEVICE_FAILED,
             "sim: %s: a grid of (%u, %u, %u) blocks of %u threads breaks HIP's limits: no size of 0, "
             "under 2^32 threads in x, and at most %d blocks in y and z",
             kernel->name, grid[0], grid[1], grid[2], dispatch->block, MAX_GRID_YZ);
     if (dispatch->dynamic_lds > device->lds_limit)
-        return sim_fail(err, WS_DEVICE_FAILED, "sim: %s: %u bytes of LDS are above %s's limit of %u",
-                        kernel->name, dispatch->dynamic_lds, device->chip, device->lds_limit);
+        return ws_fail(err, WS_DEVICE_FAILED, "sim: %s: %u bytes of LDS are above %s's limit of %u",
+                       kernel->name, dispatch->dynamic_lds, device->chip, device->lds_limit);
     return WS_OK;
 }
 
@@ -123,7 +123,7 @@ ws_status sim_launch(void *device, const ws_dispatch *dispatch, ws_error *err)
                     .blocks = (uint64_t)dispatch->grid[0] * dispatch->grid[1] * dispatch->grid[2],
                     .err = err};
     if (ordered && !run.reverse && strcmp(order, "forward") != 0)
-        return sim_fail(err, WS_BAD_ARGUMENT, "WAVESMITH_SIM_ORDER is '%s', not forward or reverse", order);
+        return ws_fail(err, WS_BAD_ARGUMENT, "WAVESMITH_SIM_ORDER is '%s', not forward or reverse", order);
 
     /* The caller may round another way or flush subnormals. Helpers inherit this state. */
     fenv_t callers;
@@ -133,7 +133,7 @@ ws_status sim_launch(void *device, const ws_dispatch *dispatch, ws_error *err)
     fesetenv(&callers);
 
     const char *name = ((const sim_function *)dispatch->function)->kernel->name;
-    if (!ran) return sim_fail(err, WS_NO_MEMORY, "sim: %s: out of memory for the lanes' stacks", name);
+    if (!ran) return ws_fail(err, WS_NO_MEMORY, "sim: %s: out of memory for the lanes' stacks", name);
     const ws_status guards = sim_check_allocations(device, name, run.status == WS_OK ? err : NULL);
     return run.status == WS_OK ? guards : run.status;
 }

@@ -21,7 +21,7 @@ ws_status sim_alloc(void *handle, size_t bytes, void **out, ws_error *err)
     const size_t before = ALIGNMENT + SIM_GUARD_BYTES;
     void *memory = NULL;
     if (bytes > SIZE_MAX / 2 || posix_memalign(&memory, ALIGNMENT, before + bytes + SIM_GUARD_BYTES) != 0)
-        return sim_fail(err, WS_NO_MEMORY, "sim: out of memory for %zu bytes", bytes);
+        return ws_fail(err, WS_NO_MEMORY, "sim: out of memory for %zu bytes", bytes);
 
     sim_allocation *allocation = memory;
     allocation->buffer = (unsigned char *)memory + before;
@@ -71,7 +71,7 @@ ws_status sim_copy(void *device, void *to, const void *from, size_t bytes, ws_di
                    ws_error *err)
 {
     if (overruns(device, direction == WS_TO_DEVICE ? to : from, bytes))
-        return sim_fail(err, WS_BAD_ARGUMENT, "sim: a copy of %zu bytes passes its buffer's end", bytes);
+        return ws_fail(err, WS_BAD_ARGUMENT, "sim: a copy of %zu bytes passes its buffer's end", bytes);
     if (bytes) memmove(to, from, bytes);
     return WS_OK;
 }
@@ -83,9 +83,9 @@ ws_status sim_check_allocations(sim_device *device, const char *kernel, ws_error
     for (const sim_allocation *a = device->allocations; a; a = a->next) {
         ptrdiff_t offset;
         if (sim_guards_broken(a->buffer, a->bytes, &offset))
-            status = sim_fail(err, WS_DEVICE_FAILED,
-                              "sim: %s: store out of bounds, at byte %td of a buffer of %zu bytes", kernel,
-                              offset, a->bytes);
+            status = ws_fail(err, WS_DEVICE_FAILED,
+                             "sim: %s: store out of bounds, at byte %td of a buffer of %zu bytes", kernel,
+                             offset, a->bytes);
     }
     pthread_mutex_unlock(&device->lock);
     return status;

@@ -20,7 +20,7 @@ static ws_status open_image(sim_module *module, const void *image, size_t size, 
 {
     module->file = memfd_create("wavesmith-sim", MFD_CLOEXEC);
     if (module->file < 0 || write(module->file, image, size) != (ssize_t)size)
-        return sim_fail(err, WS_DEVICE_FAILED, "sim: cannot hold a compiled kernel: %s", strerror(errno));
+        return ws_fail(err, WS_DEVICE_FAILED, "sim: cannot hold a compiled kernel: %s", strerror(errno));
 
     /* A sanitizer's symbolizer is another process, to which "self" means something else. */
     char path[64];
@@ -30,15 +30,15 @@ static ws_status open_image(sim_module *module, const void *image, size_t size, 
         snprintf(path, sizeof path, "/proc/self/fd/%d", module->file);
     module->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!module->library)
-        return sim_fail(err, WS_DEVICE_FAILED, "sim: cannot load a compiled kernel: %s", dlerror());
+        return ws_fail(err, WS_DEVICE_FAILED, "sim: cannot load a compiled kernel: %s", dlerror());
     return WS_OK;
 }
 
 ws_status sim_load(void *device, const void *image, size_t size, uint32_t wave, void **out, ws_error *err)
 {
-    if (wave != 32 && wave != 64) return sim_fail(err, WS_BAD_ARGUMENT, "sim: no wave has %u lanes", wave);
+    if (wave != 32 && wave != 64) return ws_fail(err, WS_BAD_ARGUMENT, "sim: no wave has %u lanes", wave);
     sim_module *module = calloc(1, sizeof *module);
-    if (!module) return sim_fail(err, WS_NO_MEMORY, "sim: out of memory");
+    if (!module) return ws_fail(err, WS_NO_MEMORY, "sim: out of memory");
     module->wave = wave;
     const ws_status status = open_image(module, image, size, err);
     if (status == WS_OK)
@@ -71,10 +71,10 @@ ws_status sim_find_function(void *device, void *handle, const char *symbol, uint
     char name[1024];
     snprintf(name, sizeof name, "ws_sim_kernel_%s", symbol);
     const ws_sim_kernel *kernel = dlsym(module->library, name);
-    if (!kernel) return sim_fail(err, WS_DEVICE_FAILED, "sim: the source has no kernel named %s", symbol);
+    if (!kernel) return ws_fail(err, WS_DEVICE_FAILED, "sim: the source has no kernel named %s", symbol);
 
     sim_function *function = malloc(sizeof *function);
-    if (!function) return sim_fail(err, WS_NO_MEMORY, "sim: out of memory");
+    if (!function) return ws_fail(err, WS_NO_MEMORY, "sim: out of memory");
     *function = (sim_function){kernel, module->wave, module->functions};
     module->functions = function;
     *out = function;

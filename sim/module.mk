@@ -10,6 +10,9 @@ $(BUILD)/obj/sim/%.o: sim/%.S
 	@mkdir -p $(@D)
 	$(CC) -c $< -o $@
 
-$(BUILD)/lib/libwavesmith_sim.so: $(SIM_OBJECTS)
+$(BUILD)/lib/libwavesmith_sim.so: $(SIM_OBJECTS) $(HOST_OBJECTS) $(RUNTIME_ARCHIVE)
 	@mkdir -p $(@D)
-	$(LINK) -shared $^ -o $@ -pthread -ldl -lm
+	$(LINK) -shared -Wl,--gc-sections $^ -o $@ -pthread -ldl -lm
+
+# In a build folder the program lies beside lib/, and not in bin/, so its run path finds the simulator.
+$(BUILD)/wavesmith: private LINK += -Wl,-rpath,'$$ORIGIN/lib'

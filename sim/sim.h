@@ -4,6 +4,7 @@
 
 #include "abi.h"
 #include "backend.h"
+#include "error.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -30,15 +31,6 @@ typedef struct sim_function {
     uint32_t wave;
     struct sim_function *next;
 } sim_function;
-
-/* sim_fail leaves a message and gives the status. It is a macro so that analysers see which. */
-__attribute__((format(printf, 2, 3))) void sim_message(ws_error *err, const char *format, ...);
-#define sim_fail(err, status, ...) (sim_message(err, __VA_ARGS__), status)
-
-/* clang.c */
-ws_status sim_find_clang(char path[PATH_MAX], ws_error *err);
-/* What clang prints goes to the file `log`, and from there into the message. */
-ws_status sim_run_clang(char *const *argv, const char *log, ws_error *err);
 
 /* compile.c */
 ws_status sim_compiler_id(void *device, char *id, size_t capacity, ws_error *err);

@@ -92,6 +92,31 @@ static void the_first_variant_that_fits_is_taken(void **state)
     refused("no variant");
 }
 
+static void a_pinned_variant_serves_from_one_token(void **state)
+{
+    (void)state;
+    ws_load_options options = {.size = sizeof options, .variant = "caped"};
+    ws_kernel_close(s.kernel);
+    assert_int_equal(session_open(&s, "probe", &options), WS_BAD_ARGUMENT);
+    assert_non_null(strstr(s.err.message, "no variant \"caped\""));
+    assert_non_null(strstr(s.err.message, "it has few, unaligned, capped"));
+
+    options.variant = "capped";
+    assert_int_equal(session_open(&s, "probe", &options), WS_OK);
+    assert_int_equal(ws_kernel_scratch_size(s.kernel, 3, &args.scratch_size, NULL), WS_OK);
+    assert_int_equal(args.scratch_size, 3 * 64);
+    assert_string_equal(launched(2)->symbol, "capped");
+    args.tokens = (INT64_C(1) << 40) + 1;
+    refused("no variant");
+
+    ws_kernel_close(s.kernel);
+    options.size = offsetof(ws_load_options, variant); /* as in the first release */
+    assert_int_equal(session_open(&s, "probe", &options), WS_OK);
+    args.tokens = 3;
+    args.scratch_size = SIZE_MAX;
+    assert_string_equal(launched(1)->symbol, "few");
+}
+
 static void grids_follow_their_rules_and_empty_ones_are_skipped(void **state)
 {
     (void)state;
@@ -235,6 +260,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {TEST(every_kind_of_argument_arrives),
                                        TEST(strides_are_64_bits_and_packed_follows_the_rows),
                                        TEST(the_first_variant_that_fits_is_taken),
+                                       TEST(a_pinned_variant_serves_from_one_token),
                                        TEST(grids_follow_their_rules_and_empty_ones_are_skipped),
                                        TEST(a_late_step_beyond_the_limits_stops_the_early_ones),
                                        TEST(no_grid_reaches_2_to_the_32_threads),

@@ -42,6 +42,7 @@ static void assert_nothing_is_left(void)
     assert_int_equal(live_blocks, 0);
     assert_int_equal(mock_held(), 0);
     assert_int_equal(mock_this_thread()->hip_device, 0);
+    assert_int_equal(mock_this_thread()->hip_error, 0);
     assert_int_equal(mock_this_thread()->context_depth, 0);
 }
 
@@ -157,6 +158,18 @@ static void the_callers_own_device_stays_current(void **state)
     assert_nothing_is_left();
 }
 
+static void the_callers_own_error_stays_for_it_to_read(void **state)
+{
+    (void)state;
+    mock_this_thread()->hip_error = MOCK_FAILURE;
+    session s = {0};
+    assert_int_equal(session_open(&s, "axpy", NULL), WS_OK);
+    assert_int_equal(axpy_run(&s, 3), WS_OK);
+    session_close(&s);
+    assert_int_equal(mock_this_thread()->hip_error, MOCK_FAILURE);
+    mock_this_thread()->hip_error = 0;
+}
+
 static void what_the_device_lacks_is_refused_before_any_launch(void **state)
 {
     (void)state;
@@ -235,6 +248,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_first_launch_can_be_captured_and_allocates_nothing),
         cmocka_unit_test(a_kernel_outlives_its_bundle_and_device),
         cmocka_unit_test(the_callers_own_device_stays_current),
+        cmocka_unit_test(the_callers_own_error_stays_for_it_to_read),
         cmocka_unit_test(what_the_device_lacks_is_refused_before_any_launch),
         cmocka_unit_test(memory_is_copied_and_every_cut_or_changed_byte_is_noticed),
         cmocka_unit_test(null_is_an_error_and_never_a_crash)};

@@ -139,7 +139,7 @@ class Writer:
             for s in variant["steps"]
         ]
         fixed = struct.pack("<2Q32s", *variant["range"], variant["align"]) + variant["scratch"]
-        return self.text("variant") + fixed + self.records(records)
+        return self.text(variant["steps"][0]["symbol"]) + fixed + self.records(records)
 
     def build(self, kernel, target):
         """`target` is a chip, or with a "+" in front only its source."""

@@ -1,5 +1,6 @@
 """The JIT cache."""
 
+import ctypes
 import os
 import resource
 import stat
@@ -55,6 +56,7 @@ def test_the_key_covers_the_source_flags_and_chip(rig):
         lambda rig: os.utime(rig.lib / "libhiprtc.so.6", (1, 1)),
         lambda rig: grow(rig.lib / "libamd_comgr.so.2"),
         lambda rig: rig.set(HIPRTC_COMPILE_OPTIONS_APPEND="-O1"),
+        lambda rig: rig.set(AMD_COMGR_DRIVER_OPTIONS_APPEND="-O1"),
         lambda rig: rig.set(GPU_ENABLE_WGP_MODE="0"),
     ],
 )
@@ -118,13 +120,26 @@ def test_where_the_cache_goes(rig):
     assert compiles(rig) and list(rig.folder.glob("home/.cache/wavesmith/*.wsc"))
 
 
+def obey_modes():
+    """Root's next program loses the capability that lets it write to any folder."""
+    pr_capbset_drop, cap_dac_override = 24, 1
+    assert os.geteuid() != 0 or ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0) == 0
+
+
 @pytest.mark.parametrize("home", ["read-only", "a file", None])
 def test_a_load_needs_no_cache(rig, home):
     (rig.folder / "read-only").mkdir(0o500)
-    (rig.folder / "a file").touch()  # which stops root too
+    (rig.folder / "a file").touch()
     rig.set(WAVESMITH_CACHE=None, HOME=home and rig.folder / home)
+    assert [compiles(rig, preexec_fn=obey_modes) for _ in range(2)] == [True, True]
+    assert not list((rig.folder / "read-only").iterdir())
+
+
+def test_a_read_only_cache_serves_what_it_has(rig):
     assert compiles(rig)
-    assert compiles(rig) or (home == "read-only" and os.geteuid() == 0)
+    rig.cache.chmod(0o500)
+    assert not compiles(rig, preexec_fn=obey_modes)
+    assert [compiles(rig, "--device", "hip:1", preexec_fn=obey_modes) for _ in range(2)] == [True, True]
 
 
 def test_a_full_disk_leaves_no_entry(rig):

@@ -17,12 +17,20 @@ def listed(rig):
     return [" ".join(line.split()) for line in rig.call("devices").splitlines()]
 
 
-@pytest.mark.parametrize("runtime", ["hip5", "hip", "hip7"])
+@pytest.mark.parametrize("runtime", ["hip", "hip7"])
 def test_each_rocm_gives_the_right_name_and_wave(rig, runtime):
     rig.install(runtime, devices="gfx942:sramecc+:xnack-,gfx1201")
     lines = listed(rig)
     assert lines[0] == "hip:0 gfx942 wave64, 10 multiprocessors, Mock Radeon 0"
     assert lines[1] == "hip:1 gfx1201 wave32, 10 multiprocessors, Mock Radeon 1"
+
+
+def test_an_older_rocm_is_told_the_least_version(rig):
+    rig.install("hip5", devices="gfx1030")
+    rig.ship("gfx1030")
+    message = rig.axpy("--device", "hip:0", status=3)
+    assert "libamdhip64.so.5 is too old" in message and "ROCm 6.0 or later" in message
+    assert rig.events("load") == []
 
 
 def test_cuda_devices_are_listed(rig):
@@ -104,19 +112,12 @@ def test_a_chip_that_hiprtc_does_not_know_is_never_passed_to_it(rig, chip):
     assert f"does not know the chip {chip}" in rig.axpy(status=3)
 
 
-def test_a_compile_is_retried_without_the_option_that_hiprtc_may_drop(rig):
-    rig.install("hip", "hiprtc", devices="gfx1100")
-    rig.set(MOCK_COMPILER="new")
-    rig.ship()
-    rig.axpy()
-    assert rig.events("compile") == ["--offload-arch=gfx1100 -O3 -DAMD=portable32"]
-
-
 def test_a_failed_compile_shows_the_log_and_caches_nothing(rig):
     rig.install("hip", "hiprtc", devices="gfx1100")
     rig.ship(extra_source="#error")
     assert rig.axpy(status=4).rstrip().endswith("kernel.hip:1:2: error: as asked")
     assert not list(rig.cache.glob("*"))
+    assert len(rig.events("compile")) == 1
 
 
 @pytest.mark.parametrize(
@@ -155,6 +156,20 @@ def test_a_device_past_the_last(rig):
 def test_a_driver_is_found_through_rocm_path(rig):
     rig.install("hip", "hiprtc", devices="gfx1100")
     rig.set(LD_LIBRARY_PATH=None, ROCM_PATH=rig.folder)
+    rig.ship()
+    assert "on hip:0" in rig.axpy()
+
+
+def test_the_newest_of_therocks_folders_is_found_without_a_link(rig):
+    rig.install("hip7", "hiprtc", devices="gfx1100")
+    root = rig.folder / "rocm"
+    for name in ("core-7.9", "core-7.14", "core-10.0", "core-11.x"):
+        (root / name).mkdir(parents=True)
+    rig.lib.rename(root / "core-7.14/lib")
+    for name in ("core-7.9", "core-11.x"):
+        (root / name / "lib").mkdir()
+        (root / name / "lib/libamdhip64.so.7").write_text("not a library")
+    rig.set(LD_LIBRARY_PATH=None, ROCM_PATH=root)
     rig.ship()
     assert "on hip:0" in rig.axpy()
 

@@ -1,8 +1,7 @@
 /* hipRTC, comgr and NVRTC in one library. Its "code" is an ELF file that holds the options and the source.
  * Like hipRTC it crashes on a chip that it does not know, which is any with "99" in its name.
  *
- *   MOCK_COMPILER=hang  logs the compile and never returns
- *   MOCK_COMPILER=new   refuses --hiprtc-no-builtin-header */
+ *   MOCK_COMPILER=hang  logs the compile and never returns */
 #include "mock.h"
 
 #include <elf.h>
@@ -58,10 +57,9 @@ MOCK_API int hiprtcCompileProgram(void *handle, int count, const char **options)
         REQUIRE(options[i][0] == '-' && !strchr(options[i], ' '));
         snprintf(p->options + used, sizeof p->options - used, " %s", options[i]);
     }
-    if (mode_is("new") && strstr(p->options, "no-builtin-header")) p->log = "error: unknown argument";
     if (strstr(p->source, "#error")) p->log = "kernel.hip:1:2: error: as asked";
-    if (*p->log) return COMPILATION_FAILED;
     mock_log("compile%s\n", p->options);
+    if (*p->log) return COMPILATION_FAILED;
     while (mode_is("hang")) pause();
     return 0;
 }

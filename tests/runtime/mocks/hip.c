@@ -11,11 +11,24 @@ static int current(void)
     return mock_this_thread()->hip_device;
 }
 
+static int kept(int code)
+{
+    if (code) mock_this_thread()->hip_error = code;
+    return code;
+}
+
+MOCK_API int hipGetLastError(void)
+{
+    const int code = mock_this_thread()->hip_error;
+    mock_this_thread()->hip_error = 0;
+    return code;
+}
+
 MOCK_API int hipGetDeviceCount(int *count)
 {
     *count = mock_device_count();
-    if (mock_fails()) return MOCK_FAILURE;
-    return *count ? 0 : NO_DEVICE;
+    if (mock_fails()) return kept(MOCK_FAILURE);
+    return kept(*count ? 0 : NO_DEVICE);
 }
 
 MOCK_API int hipInit(unsigned flags)
@@ -45,7 +58,7 @@ MOCK_API int hipSetDevice(int device)
 
 static int describe(char *properties, int device, size_t size, size_t chip_offset)
 {
-    if (mock_fails()) return MOCK_FAILURE;
+    if (mock_fails()) return kept(MOCK_FAILURE);
     memset(properties, '?', size);
     snprintf(properties, 256, "Mock Radeon %d", device);
     mock_chip(device, properties + chip_offset, 256);
@@ -71,29 +84,29 @@ MOCK_API int hipDeviceGetAttribute(int *value, int attribute, int device)
     REQUIRE(attribute == 63 || attribute == 87);
     if (attribute == 63) *value = MOCK_UNITS;
     if (attribute == 87) *value = strncmp(chip, "gfx9", 4) == 0 ? 64 : 32;
-    return mock_fails() ? MOCK_FAILURE : 0;
+    return kept(mock_fails() ? MOCK_FAILURE : 0);
 }
 
 MOCK_API int hipModuleLoadData(void **module, const void *image)
 {
-    return mock_load(current(), module, image);
+    return kept(mock_load(current(), module, image));
 }
 
 MOCK_API int hipModuleUnload(void *module)
 {
-    return mock_unload(current(), module);
+    return kept(mock_unload(current(), module));
 }
 
 MOCK_API int hipModuleGetFunction(void **function, void *module, const char *symbol)
 {
-    return mock_find(current(), function, module, symbol, LDS_BYTES);
+    return kept(mock_find(current(), function, module, symbol, LDS_BYTES));
 }
 
 MOCK_API int hipFuncGetAttribute(int *value, int attribute, void *function)
 {
     REQUIRE(value && attribute == 8 && mock_owner(function) == current());
     *value = (int)mock_lds_limit(function);
-    return mock_fails() ? MOCK_FAILURE : 0;
+    return kept(mock_fails() ? MOCK_FAILURE : 0);
 }
 
 MOCK_API int hipModuleLaunchKernel(void *function, unsigned x, unsigned y, unsigned z, unsigned block_x,
@@ -101,24 +114,24 @@ MOCK_API int hipModuleLaunchKernel(void *function, unsigned x, unsigned y, unsig
                                    void **params, void **extra)
 {
     REQUIRE(block_y == 1 && block_z == 1);
-    return mock_queue(current(), (mock_launch){function, NULL, {x, y, z}, block_x, lds, stream, {0}}, params,
-                      extra);
+    return kept(mock_queue(current(), (mock_launch){function, NULL, {x, y, z}, block_x, lds, stream, {0}},
+                           params, extra));
 }
 
 MOCK_API int hipMalloc(void **pointer, size_t bytes)
 {
-    return mock_alloc(current(), pointer, bytes);
+    return kept(mock_alloc(current(), pointer, bytes));
 }
 
 MOCK_API int hipFree(void *pointer)
 {
-    return mock_free(current(), pointer);
+    return kept(mock_free(current(), pointer));
 }
 
 MOCK_API int hipMemcpy(void *to, const void *from, size_t bytes, int kind)
 {
     REQUIRE(kind == 1 || kind == 2);
-    return mock_copy(current(), to, from, bytes, kind == 1);
+    return kept(mock_copy(current(), to, from, bytes, kind == 1));
 }
 
 MOCK_API int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream)
@@ -130,5 +143,5 @@ MOCK_API int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, 
 MOCK_API int hipStreamSynchronize(void *stream)
 {
     (void)stream;
-    return mock_sync();
+    return kept(mock_sync());
 }

@@ -37,6 +37,7 @@ typedef struct mock_launch {
 /* All that a test may read or set belongs to one thread, so the mock adds no order between threads. */
 typedef struct mock_thread {
     int hip_device;
+    int hip_error; /* stays until hipGetLastError reads it, as in HIP 7 */
     void *contexts[MOCK_MAX_CONTEXTS];
     int context_depth;
     bool capturing;          /* launches are recorded and not run, and most other calls are faults */
