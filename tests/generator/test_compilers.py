@@ -72,8 +72,8 @@ def nvrtc():
     """An environment with a real NVRTC: CUDA_PATH's, or else the package in scripts/requirements.txt."""
     if os.environ.get("CUDA_PATH"):
         return {}
-    package = importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12")
-    return {"CUDA_PATH": str(package.locate_file("nvidia/cuda_nvrtc"))}
+    package = importlib.metadata.distribution("nvidia-cuda-nvrtc")
+    return {"CUDA_PATH": str(package.locate_file("nvidia/cu13"))}
 
 
 def test_nvrtc_gives_a_cubin_whose_registers_outlast_a_rebuild(work, nvrtc):
@@ -137,13 +137,17 @@ def test_hiprtc_compiles_every_operation_for_every_family(jit, chip):
     jit(chip, [*kernels, ("moe", layer(turn, f"router = {{ experts = 8, k = 2 }}, {SMALL_TILE}"))])
 
 
+def all_in(weights):
+    return f'formats = {{ gate = "{weights}", up = "{weights}", down = "{weights}" }}'
+
+
 # Qwen3-30B-A3B's sizes and no `tile`, which give the kernels that users get.
 REAL_SIZES = "hidden = 2048, intermediate = 768"
 REAL = {
     "router": "experts = 128, k = 8, renormalize = true",
     "gemm": 'n = 4096, k = 2048, dtype = "bf16"',
-    "experts": f'{REAL_SIZES}, experts = 128, k = 8, format = "bf16"',
-    "moe": f'{REAL_SIZES}, router = {{ experts = 128, k = 8 }}, format = "q4_k"',
+    "experts": f"{REAL_SIZES}, experts = 128, k = 8, {all_in('bf16')}",
+    "moe": f"{REAL_SIZES}, router = {{ experts = 128, k = 8 }}, {all_in('q4_k')}",
 }
 
 
