@@ -1,6 +1,8 @@
 #define _GNU_SOURCE
 #include "gen/files.h"
 
+#include "os.h"
+
 #include <errno.h>
 #include <ftw.h>
 #include <stdbool.h>
@@ -19,29 +21,12 @@ bool gen_has_extension(const char *path, const char *extension)
 
 gen_status gen_read_file(const char *path, size_t limit, char **bytes, size_t *size, gen_error *err)
 {
-    *bytes = NULL;
+    const int problem = ws_os_read_file(path, limit, (void **)bytes, size);
+    if (!problem) return GEN_OK;
     *size = 0;
-    FILE *file = fopen(path, "rbe");
-    if (!file) return gen_fail(err, GEN_BAD_INPUT, "%s: cannot read: %s", path, strerror(errno));
-
-    char *text = NULL;
-    size_t length = 0;
-    for (size_t capacity = 1 << 16;; capacity *= 2) {
-        text = gen_allocated(realloc(text, capacity + 1));
-        length += fread(text + length, 1, capacity - length, file);
-        if (length < capacity || length > limit || ferror(file) || feof(file)) break;
-    }
-    const int problem = ferror(file) ? errno : 0;
-    fclose(file);
-    if (problem || length > limit) {
-        free(text);
-        if (problem) return gen_fail(err, GEN_BAD_INPUT, "%s: cannot read: %s", path, strerror(problem));
+    if (problem == EFBIG)
         return gen_fail(err, GEN_BAD_INPUT, "%s: the file is above the limit of %zu bytes", path, limit);
-    }
-    text[length] = '\0';
-    *bytes = text;
-    *size = length;
-    return GEN_OK;
+    return gen_fail(err, GEN_BAD_INPUT, "%s: cannot read: %s", path, strerror(problem));
 }
 
 static bool already_holds(const char *path, const void *bytes, size_t size)
@@ -91,32 +76,9 @@ gen_status gen_write_file(const char *path, const void *bytes, size_t size, gen_
 
 gen_status gen_make_folder(const char *path, gen_error *err)
 {
-    char *prefix = gen_format("%s/", path);
-    int problem = 0;
-    for (char *slash = strchr(prefix + 1, '/'); slash && !problem; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(prefix, 0777) != 0 && errno != EEXIST) problem = errno;
-        *slash = '/';
-    }
-    free(prefix);
-    struct stat info;
-    if (!problem && stat(path, &info) != 0)
-        problem = errno;
-    else if (!problem && !S_ISDIR(info.st_mode))
-        problem = ENOTDIR;
+    const int problem = ws_os_make_folder(path, WS_OS_SHARED);
     if (problem) return gen_fail(err, GEN_FAILED, "%s: cannot make the folder: %s", path, strerror(problem));
     return GEN_OK;
-}
-
-gen_status gen_write_in(const char *folder, const char *name, const void *bytes, size_t size, gen_error *err)
-{
-    char *path = gen_format("%s/%s", folder, name);
-    char *parent = gen_format("%.*s", (int)(strrchr(path, '/') - path), path);
-    gen_status status = gen_make_folder(parent, err);
-    if (status == GEN_OK) status = gen_write_file(path, bytes, size, err);
-    free(parent);
-    free(path);
-    return status;
 }
 
 gen_status gen_temporary_folder(char **path, gen_error *err)

@@ -17,9 +17,6 @@ gen_status gen_read_file(const char *path, size_t limit, char **bytes, size_t *s
  * these bytes is left alone, and a device or pipe is written in place. */
 gen_status gen_write_file(const char *path, const void *bytes, size_t size, gen_error *err);
 
-/* The same for FOLDER/NAME, first making the folders on the way. */
-gen_status gen_write_in(const char *folder, const char *name, const void *bytes, size_t size, gen_error *err);
-
 /* Makes the folder and its parents. */
 gen_status gen_make_folder(const char *path, gen_error *err);
 

@@ -88,9 +88,6 @@ typedef struct gen_build_report {
 gen_status gen_build(gen_spec *spec, const gen_build_options *options, gen_build_report *report,
                      gen_error *err);
 
-/* The clang that compiles for AMD, or NULL. The caller frees it. */
-char *gen_find_clang(void);
-
 /* Trusted Lua */
 
 struct lua_State;

@@ -2,17 +2,13 @@
  * object.
  */
 #include "gen/compiler.h"
-#include "gen/files.h"
 #include "gen/folder.h"
 #include "gen/process.h"
 
 #include "cache.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MAX_OBJECT_BYTES = 1 << 30 };
 
 typedef struct compilation {
     const gen_build_options *options;
@@ -20,18 +16,27 @@ typedef struct compilation {
     ws_cache cache;
     gen_job **pending;
     size_t pending_count, finished;
-    char *temporary;
     gen_status status;
     gen_error *err;
 } compilation;
 
 static ws_digest key_of(const compilation *run, const gen_job *job)
 {
-    ws_digest key = {0};
-    const char *const parts[] = {"log and object", run->compilers[job->nvidia].id, job->chip, job->flags,
-                                 job->source};
-    for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) ws_digest_add_text(&key, parts[i]);
+    const ws_compile_job request = {.source = job->source, .flags = job->flags, .chip = job->chip};
+    ws_digest key = ws_cache_key(run->compilers[job->nvidia].id, &request);
+    ws_digest_add_text(&key, "with its log");
     return key;
+}
+
+/* False if it holds no object. */
+static bool take_result(gen_job *job, const char *result, size_t size)
+{
+    const size_t log_bytes = strnlen(result, size) + 1;
+    if (log_bytes >= size) return false;
+    job->log = gen_format("%s", result);
+    job->object_size = size - log_bytes;
+    job->object = memcpy(gen_allocated(malloc(job->object_size)), result + log_bytes, job->object_size);
+    return true;
 }
 
 static bool take_from_cache(const compilation *run, gen_job *job)
@@ -39,36 +44,16 @@ static bool take_from_cache(const compilation *run, gen_job *job)
     void *entry;
     size_t size;
     if (!ws_cache_get(&run->cache, key_of(run, job), &entry, &size)) return false;
-    job->log = gen_format("%s", (const char *)entry);
-    const size_t log_bytes = strlen(job->log) + 1;
-    job->object_size = size - log_bytes;
-    job->object = memmove(entry, (char *)entry + log_bytes, job->object_size);
-    return true;
-}
-
-static void put_in_cache(const compilation *run, const gen_job *job)
-{
-    const size_t log_bytes = strlen(job->log) + 1;
-    char *entry = gen_allocated(malloc(log_bytes + job->object_size));
-    memcpy(entry, job->log, log_bytes);
-    memcpy(entry + log_bytes, job->object, job->object_size);
-    ws_cache_put(&run->cache, key_of(run, job), entry, log_bytes + job->object_size);
+    const bool taken = take_result(job, entry, size);
     free(entry);
-}
-
-static char *temporary_object(const compilation *run, size_t index)
-{
-    return gen_format("%s/%zu.o", run->temporary, index);
+    return taken;
 }
 
 static int compile_in_child(void *context, size_t index)
 {
     const compilation *run = context;
     const gen_job *job = run->pending[index];
-    char *output = temporary_object(run, index);
-    const int status = gen_compiler_run(&run->compilers[job->nvidia], job, output);
-    free(output);
-    return status;
+    return gen_compiler_run(&run->compilers[job->nvidia], job);
 }
 
 /* The output folder keeps the previous build, so the source that failed gets a file of its own. */
@@ -76,10 +61,12 @@ static gen_status explain_failure(const compilation *run, const gen_job *job, co
 {
     char *path = gen_format("%s/%s", run->options->folder, job->failed_path);
     gen_write_with_folders(&(gen_output){path, job->mark, job->source, strlen(job->source)}, 1, run->err);
-    const gen_status status = gen_fail(
-        run->err, outcome->exit_status == GEN_MISSING ? GEN_MISSING : GEN_FAILED, "%s: %s %s for %s\n%s",
-        path, run->compilers[job->nvidia].name,
-        outcome->signal ? "crashed while compiling it" : "could not compile it", job->chip, outcome->output);
+    const gen_status status =
+        gen_fail(run->err, outcome->exit_status == GEN_MISSING ? GEN_MISSING : GEN_FAILED,
+                 "%s: %s %s for %s\n%s", path, run->compilers[job->nvidia].name,
+                 outcome->signal || outcome->exit_status == GEN_CRASHED ? "crashed while compiling it"
+                                                                        : "could not compile it",
+                 job->chip, outcome->output);
     free(path);
     return status;
 }
@@ -94,14 +81,11 @@ static void forget_failure(const compilation *run, const gen_job *job)
 static gen_status keep_object(const compilation *run, size_t index, const gen_outcome *outcome)
 {
     gen_job *job = run->pending[index];
-    char *output = temporary_object(run, index);
-    if (outcome->exit_status == 0)
-        gen_read_file(output, MAX_OBJECT_BYTES, &job->object, &job->object_size, run->err);
-    free(output);
-    if (!job->object) return explain_failure(run, job, outcome);
-    job->log = gen_format("%s", outcome->output);
+    if (outcome->exit_status != 0 || !take_result(job, outcome->output, outcome->output_size))
+        return explain_failure(run, job, outcome);
     /* Anything else is refused later, and must not outlive its cause. */
-    if (strncmp(job->object, "\177ELF", 4) == 0) put_in_cache(run, job);
+    if (job->object_size > 4 && memcmp(job->object, "\177ELF", 4) == 0)
+        ws_cache_put(&run->cache, key_of(run, job), outcome->output, outcome->output_size);
     return GEN_OK;
 }
 
@@ -120,14 +104,10 @@ static bool child_ended(void *context, size_t index, const gen_outcome *outcome)
 
 static gen_status compile_pending(compilation *run)
 {
-    gen_status status = gen_temporary_folder(&run->temporary, run->err);
-    if (status != GEN_OK) return status;
     show_progress(run, 0);
     const gen_batch batch = {run->pending_count, run->options->jobs, compile_in_child, child_ended, run};
-    status = gen_run_batch(&batch, run->err);
+    const gen_status status = gen_run_batch(&batch, run->err);
     show_progress(run, run->pending_count);
-    gen_remove_folder(run->temporary);
-    free(run->temporary);
     return status != GEN_OK ? status : run->status;
 }
 
@@ -147,7 +127,6 @@ gen_status gen_compile_jobs(gen_job *jobs, size_t count, const gen_build_options
     for (size_t i = 0; i < count && status == GEN_OK; i++) forget_failure(&run, &jobs[i]);
     report->compiled = run.pending_count;
     report->reused = count - run.pending_count;
-    free(run.compilers[0].clang);
     free((void *)run.pending);
     return status;
 }

@@ -1,9 +1,9 @@
 /* ws_generate: runs the spec in one Lua state, and generates its sources in another. */
-#include "gen/c_locale.h"
 #include "gen/sandbox.h"
 #include "gen/wavesmith_gen.h"
 
 #include "error.h"
+#include "os.h"
 #include "sized.h"
 
 #include <stdlib.h>
@@ -105,11 +105,11 @@ ws_status ws_generate(const char *spec, const ws_generate_options *options, ws_b
         return ws_fail(err, WS_BAD_ARGUMENT, "%s: the text is above the limit of %d bytes", run.spec.path,
                        GEN_MAX_SPEC_BYTES);
 
-    gen_saved_locale locale;
-    if (!gen_enter_c_locale(&locale))
-        return ws_fail(err, WS_UNAVAILABLE, "ws_generate cannot give this thread the \"C\" locale");
+    /* Lua prints and reads numbers, sorts text and matches letters as the locale says. */
+    ws_os_locale locale;
+    if (!ws_os_locale_enter(&locale)) return ws_fail(err, WS_NO_MEMORY, "out of memory");
     status = generate(&run);
-    gen_leave_c_locale(&locale);
+    ws_os_locale_leave(&locale);
 
     for (size_t at = 0; at < run.warning_bytes; at += strlen(run.warnings + at) + 1)
         run.options.warn(run.options.warn_context, run.warnings + at);

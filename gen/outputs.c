@@ -7,6 +7,8 @@
 #include "gen/files.h"
 #include "gen/interrupts.h"
 
+#include "os.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -61,20 +63,16 @@ static bool already_holds(const gen_output *output)
     return same;
 }
 
-/* These three return an errno value. */
-static int write_and_close(int file, const gen_output *output)
-{
-    if (file < 0) return errno;
-    FILE *stream = gen_allocated(fdopen(file, "wb"));
-    const int problem = fwrite(output->bytes, 1, output->size, stream) == output->size ? 0 : errno;
-    return fclose(stream) != 0 && !problem ? errno : problem;
-}
-
+/* These two return an errno value. */
 static int write_if_device(const gen_output *output)
 {
     struct stat info;
     if (stat(output->path, &info) != 0 || S_ISREG(info.st_mode)) return 0;
-    return write_and_close(open(output->path, O_WRONLY | O_CLOEXEC), output);
+    const ws_os_file file = {.descriptor = open(output->path, O_WRONLY | O_CLOEXEC)};
+    if (file.descriptor < 0) return errno;
+    const int problem = ws_os_write_chunks(file, &(ws_os_chunk){output->bytes, output->size}, 1);
+    ws_os_close(file);
+    return problem;
 }
 
 static int stage(const gen_output *output, staged_file *staged)
@@ -86,24 +84,16 @@ static int stage(const gen_output *output, staged_file *staged)
     /* Renaming over a link would replace the link and leave its file as it was. */
     staged->place = exists ? realpath(output->path, NULL) : strdup(output->path);
     if (!staged->place) return errno;
-    int file = -1;
-    for (long number = getpid(); file < 0; number++) {
-        char *name = gen_format("%s.%ld.tmp", staged->place, number);
-        file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
-        const int problem = errno;
-        if (file >= 0)
-            staged->temporary = name;
-        else
-            free(name);
-        if (file < 0 && problem != EEXIST) return problem;
-    }
-    if (exists) {
-        /* A group that we cannot keep must not pass its rights to ours. */
-        const bool same_group =
-            fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, (uid_t)-1, old.st_gid) == 0;
-        fchmod(file, old.st_mode & (same_group ? 0777 : 0707));
-    }
-    return write_and_close(file, output);
+    char temporary[WS_OS_PATH_MAX];
+    const int problem = ws_os_stage_file(staged->place, &(ws_os_chunk){output->bytes, output->size}, 1,
+                                         WS_OS_SHARED, temporary);
+    if (problem) return problem;
+    staged->temporary = gen_format("%s", temporary);
+    /* Only root can keep another owner. A group that we cannot keep must not pass its rights to ours. */
+    if (exists && chown(temporary, old.st_uid, old.st_gid) != 0 &&
+        chown(temporary, (uid_t)-1, old.st_gid) != 0)
+        chmod(temporary, old.st_mode & 0707);
+    return 0;
 }
 
 static gen_status replace_files(const gen_output *outputs, size_t count, gen_error *err)

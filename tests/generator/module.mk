@@ -15,7 +15,7 @@ $(BUILD)/tests/wavesmith-extended: $(CLI_OBJECTS) $(filter-out %/embedded_templa
 TEST_PROGRAMS += $(BUILD)/tests/generate $(BUILD)/tests/write_tuning
 
 $(BUILD)/tests/write_tuning: $(call objects,tests/generator/write_tuning.c) \
-    $(GEN_OBJECTS) $(HOST_OBJECTS) $(RUNTIME_ARCHIVE)
+    $(GEN_OBJECTS) $(RUNTIME_ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(GEN_LIBS) -pthread -o $@
 

@@ -138,7 +138,7 @@ def test_a_rebuild_compiles_only_what_changed(work):
         ("echo out of luck >&2; exit 1", "could not compile it for gfx1100\nout of luck"),
         ("kill -SEGV $$", "crashed while compiling it"),
         ("exit 0", "could not compile it"),
-        ('for last; do :; done; echo text > "$last"', "no ELF file"),
+        ("echo text", "no ELF file"),
     ],
 )
 def test_a_failed_compile_leaves_the_previous_bundle_whole(work, script, cause):
@@ -170,7 +170,12 @@ def test_a_build_needs_no_cache(work):
 
 def test_a_killed_build_leaves_the_previous_bundle_whole(work):
     before = work.generate(ROUTER)
-    work.build(OTHER, env={**work.with_clang("kill -KILL $PPID"), "TMPDIR": str(work.folder)}, status=-9)
+    work.build(
+        OTHER,
+        env={**work.with_clang("kill -KILL 0"), "TMPDIR": str(work.folder)},
+        status=-9,
+        start_new_session=True,
+    )
     assert work.bundle.read_bytes() == before
     assert counts(work.build(OTHER)) == (1, 0)
 
