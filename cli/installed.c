@@ -1,24 +1,17 @@
-#define _GNU_SOURCE
 #include "cli/cli.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include "os.h"
 
 char *cli_installed_path(const char *relative)
 {
-    char *folder = realpath("/proc/self/exe", NULL);
-    char *found = NULL;
+    char folder[WS_OS_PATH_MAX], path[WS_OS_PATH_MAX];
+    ws_os_file_info info;
+    if (!ws_os_path_of_program(folder)) return NULL;
     /* The build folder holds the program beside lib/; an installation holds it in bin/. */
-    for (int level = 0; folder && level < 2 && !found; level++) {
-        char *slash = strrchr(folder, '/');
-        if (!slash) break;
-        *slash = '\0';
-        found = gen_format("%s/%s", folder, relative);
-        if (access(found, R_OK) == 0) break;
-        free(found);
-        found = NULL;
+    for (int level = 0; level < 2; level++) {
+        ws_os_cut_name(folder);
+        if (ws_os_join(path, folder, relative) && ws_os_file_describe(path, &info) == 0)
+            return gen_format("%s", path);
     }
-    free(folder);
-    return found;
+    return NULL;
 }

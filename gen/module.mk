@@ -1,6 +1,7 @@
 # The library is portable C. The command is built from the same objects and the rest of gen/.
-GEN_LIBRARY_SOURCES := $(addprefix gen/,bundle.c host.c library.c limits.c sandbox.c template.c)
-GEN_OBJECTS := $(call objects,$(wildcard gen/*.c gen/*/*.c)) $(HOST_OBJECTS) $(BUILD)/obj/gen/embedded_templates.o
+GEN_LIBRARY_SOURCES := $(addprefix gen/,bundle.c host.c library.c limited.c sandbox.c template.c)
+GEN_OBJECTS := $(call objects,$(filter-out gen/lua_stand_ins.c,$(wildcard gen/*.c gen/*/*.c))) $(HOST_OBJECTS) \
+    $(BUILD)/obj/gen/embedded_templates.o
 # Static, so that the program can be copied to a machine without them.
 LUA_LIBRARY ?= -l:liblua5.4.a
 LUA_INCLUDE ?= /usr/include/lua5.4
@@ -13,13 +14,13 @@ GEN_SONAME := libwavesmith-gen.so.0
 ALL += $(GEN_ARCHIVE) $(BUILD)/lib/libwavesmith-gen.so $(BUILD)/include/wavesmith_gen.h
 
 # One object, with Lua and the runtime's private helpers inside and ws_generate alone visible, so that a host
-# may have a Lua of its own.
+# may have a Lua of its own. Without their groups, the helpers' sections are not merged with the runtime's.
 $(BUILD)/obj/gen/whole_library.o: $(BUILD)/obj/gen/embedded_templates.o \
     $(call objects,$(GEN_LIBRARY_SOURCES) gen/lua_stand_ins.c) \
     $(call objects,$(addprefix runtime/,error.c hash.c os_files.c os_posix.c sized.c))
-	$(CC) -r -nostdlib $(LDFLAGS) -Wl,--wrap=stdin,--wrap=stdout,--wrap=stderr,--wrap=localeconv \
-	    -Wl,--gc-sections,-u,ws_generate $^ $(LUA_LIBRARY) -o $@
-	$(OBJCOPY) --keep-global-symbol=ws_generate --keep-symbol=ws_generate --wildcard --strip-unneeded-symbol='*' $@
+	$(CC) -r -nostdlib $(LDFLAGS) -Wl,--gc-sections,-u,ws_generate $^ $(LUA_LIBRARY) -o $@
+	$(OBJCOPY) --keep-global-symbol=ws_generate --keep-symbol=ws_generate --remove-section=.group \
+	    --wildcard --strip-unneeded-symbol='*' $@
 
 $(GEN_ARCHIVE): $(BUILD)/obj/gen/whole_library.o
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 #ifndef GEN_SANDBOX_H
 #define GEN_SANDBOX_H
 
-#include "gen/limits.h"
+#include "gen/limited.h"
 
 enum { GEN_MAX_SPEC_BYTES = 4 << 20 };
 

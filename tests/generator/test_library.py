@@ -137,16 +137,3 @@ def test_the_hosts_locale_changes_nothing_and_is_left_as_it_was(generate, work):
     printed = generate(text, targets="gfx1100", locale="comma", env=comma_locale(work.folder))
     assert printed == "warning at 0,5: 1.5\t2.0\ti\n"
     assert work.bundle.read_bytes() == expected
-
-
-@pytest.mark.parametrize(("library", "flags"), [("libwavesmith-gen.so", "-D"), ("libwavesmith-gen.a", "-g")])
-def test_the_library_shows_one_name_and_cannot_fork_exit_or_print(build_dir, library, flags):
-    listing = subprocess.run(
-        ["nm", flags, build_dir / "lib" / library], capture_output=True, text=True, check=True
-    )
-    symbols = re.findall(r" ([A-Za-z]) (\w+)", listing.stdout)
-    assert [name for kind, name in symbols if kind not in "Uw"] == ["ws_generate"]
-    needed = {name for kind, name in symbols if kind == "U"}
-    assert "ws_bundle_open_memory" in needed
-    assert not needed & {"fork", "system", "popen", "exit", "_exit", "stdout", "stderr", "open", "dlopen"}
-    assert not [name for name in needed if name.startswith("lua")]

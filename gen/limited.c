@@ -1,7 +1,7 @@
 /* A limit raises no Lua error, which `pcall` or a coroutine could catch. It jumps out of Lua altogether, and
  * the state is never used again. That loses nothing, since all that the state owns is memory, which is on a
  * list. */
-#include "gen/limits.h"
+#include "gen/limited.h"
 
 #include <setjmp.h>
 #include <stdlib.h>

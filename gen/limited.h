@@ -1,6 +1,6 @@
 /* Lua under limits, in this process. Inside gen/ only. */
-#ifndef GEN_LIMITS_H
-#define GEN_LIMITS_H
+#ifndef GEN_LIMITED_H
+#define GEN_LIMITED_H
 
 #include "gen/host.h"
 
