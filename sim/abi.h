@@ -25,8 +25,9 @@ typedef struct ws_sim_block {
 
 typedef struct ws_sim_lane {
     ws_sim_block *block;
-    unsigned thread; /* in the block */
-    unsigned index;  /* in the wave */
+    unsigned thread;              /* in the block */
+    unsigned index;               /* in the wave */
+    struct ws_sim_copies *copies; /* the kernel's own record of its copies to LDS */
 } ws_sim_lane;
 
 /* What an image exports for each kernel, as ws_sim_kernel_SYMBOL. */

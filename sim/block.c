@@ -75,7 +75,7 @@ void sim_begin_blocks(sim_runner *runner, const ws_dispatch *dispatch, bool reve
 
     for (uint32_t thread = 0; thread < dispatch->block; thread++) {
         sim_fibre *fibre = runner->fibres[thread];
-        fibre->lane = (ws_sim_lane){&runner->block, thread, thread % wave_size};
+        fibre->lane = (ws_sim_lane){&runner->block, thread, thread % wave_size, NULL};
         fibre->resume = sim_prepare(fibre, lane_main);
         fibre->next = &runner->scheduler;
     }

@@ -85,8 +85,7 @@ static ws_status write_source(const ws_compile_job *job, char **text, size_t *si
 {
     FILE *file = open_memstream(text, size);
     if (file) {
-        fprintf(file, "#define WS_SIM_CHIP \"%s\"\n", job->chip);
-        fprintf(file, "#define WS_SIM_FNUZ %d\n%s", strncmp(job->chip, "gfx94", 5) == 0, sim_device_header);
+        fprintf(file, "#define WS_SIM_CHIP \"%s\"\n%s", job->chip, sim_device_header);
         fprintf(file, "#line 1 \"kernel.hip\"\n%s\n", job->source);
         for (size_t i = 0; i < job->symbol_count; i++) fprintf(file, "WS_SIM_EXPORT(%s)\n", job->symbols[i]);
         const bool failed = ferror(file);

@@ -7,6 +7,7 @@ sim_device_header:
         .incbin "sim/device/kernel.hpp"
         .incbin "sim/device/lanes.hpp"
         .incbin "sim/device/arithmetic.hpp"
+        .incbin "sim/device/halves.hpp"
         .incbin "sim/device/matrix.hpp"
         .byte 0
 

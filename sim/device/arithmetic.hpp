@@ -62,12 +62,6 @@ static inline float __builtin_amdgcn_fmed3f(float a, float b, float c)
     return __builtin_fmaxf(low, __builtin_fminf(__builtin_fmaxf(a, b), c));
 }
 
-static inline float __builtin_amdgcn_fdot2(ws_sim_half2 a, ws_sim_half2 b, float c, bool clamp)
-{
-    const float sum = (float)a.x * (float)b.x + (float)a.y * (float)b.y + c;
-    return clamp ? __builtin_amdgcn_fmed3f(sum, 0, 1) : sum;
-}
-
 // The transcendental unit takes and gives no subnormals.
 static inline float ws_sim_flush(float x)
 {
@@ -101,11 +95,12 @@ template <int N> static inline ws_sim_vector<float, N> ws_sim_from_fp8(ws_sim_ve
 {
     using floats = ws_sim_vector<float, N>;
     using ints = ws_sim_vector<int, N>;
-    const int bias = WS_SIM_FNUZ ? 8 : 7;
+    constexpr bool fnuz = ws_sim_chip_starts("gfx94");
+    const int bias = fnuz ? 8 : 7;
     const ints size = codes & 0x7f;
     const floats subnormal = __builtin_convertvector(size, floats) / (float)(4 << bias);
     const ints bits = size < 8 ? __builtin_bit_cast(ints, subnormal) : (size << 20) + ((127 - bias) << 23);
-    const ints nan = WS_SIM_FNUZ ? (codes & 0xff) == 0x80 : size == 0x7f;
+    const ints nan = fnuz ? (codes & 0xff) == 0x80 : size == 0x7f;
     return __builtin_bit_cast(floats, nan ? (ints)0x7fc00000 : bits | (codes >> 7) << 31);
 }
 

@@ -6,6 +6,11 @@ template <class T> using ws_sim_same = T;
 template <class T> constexpr unsigned long ws_sim_size = sizeof(T);
 template <class T> constexpr unsigned long ws_sim_size<T[]> = 0;
 
+constexpr bool ws_sim_chip_starts(const char *prefix, const char *chip = WS_SIM_CHIP)
+{
+    return !*prefix || (*prefix == *chip && ws_sim_chip_starts(prefix + 1, chip + 1));
+}
+
 // One copy of each operation, rather than one per call, keeps compiles short.
 #define WS_SIM_OPERATION static inline __attribute__((noinline))
 
@@ -56,14 +61,46 @@ template <class T, T... I> struct ws_sim_indices {
 };
 template <int N> using ws_sim_count_to = __make_integer_seq<ws_sim_indices, int, N>;
 
+// Kernels are compiled with no unrolling, so the simulator's own hot loops are written out by this.
+template <class Body, int... I>
+__attribute__((always_inline)) static inline void ws_sim_each(Body body, ws_sim_indices<int, I...>)
+{
+    (body(I), ...);
+}
+template <int N, class Body> __attribute__((always_inline)) static inline void ws_sim_unrolled(Body body)
+{
+    ws_sim_each(body, ws_sim_count_to<N>());
+}
+
 template <class... Args, int... I>
 static void ws_sim_unpack(void (*kernel)(Args...), void **params, ws_sim_indices<int, I...>)
 {
     kernel(*(Args *)params[I]...);
 }
 
+// The copies to LDS that a lane has started, oldest first. A wave stalls before its counter would overflow.
+struct ws_sim_copies {
+    static constexpr unsigned MOST = 63;
+    unsigned started = 0, landed = 0;
+    struct {
+        void *to;
+        const void *from;
+        unsigned bytes;
+    } ring[MOST];
+
+    void land_all_but(unsigned newest)
+    {
+        for (; started - landed > newest; landed++) {
+            const auto &copy = ring[landed % MOST];
+            __builtin_memcpy(copy.to, copy.from, copy.bytes);
+        }
+    }
+};
+
 template <class... Args> static void ws_sim_call(void (*kernel)(Args...), void **params)
 {
+    ws_sim_copies copies;
+    ws_sim_self()->copies = &copies;
     ws_sim_unpack(kernel, params, ws_sim_count_to<sizeof...(Args)>());
 }
 
@@ -101,16 +138,29 @@ WS_SIM_OPERATION void __builtin_amdgcn_wave_barrier()
 #define __builtin_amdgcn_wavefrontsize() (+ws_sim_self()->block->wave_size)
 #define __builtin_amdgcn_fence(order, ...) __atomic_thread_fence(order)
 
-// The bytes land at once, so a missing wait for them goes unseen.
-static inline void __builtin_amdgcn_global_load_lds(const void *from, void *wave_lds, int bytes, int, int)
+// The bytes may land at any time up to the wait. Until then their place holds poison, so that it is as wrong
+// to read the old ones late as the new ones early.
+WS_SIM_OPERATION void __builtin_amdgcn_global_load_lds(const void *from, void *wave_lds, unsigned bytes, int,
+                                                       int)
 {
-    __builtin_memcpy((char *)wave_lds + ws_sim_self()->index * bytes, from, bytes);
+    ws_sim_copies &copies = *ws_sim_self()->copies;
+    void *to = (char *)wave_lds + ws_sim_self()->index * bytes;
+    copies.land_all_but(copies.MOST - 1);
+    copies.ring[copies.started++ % copies.MOST] = {to, from, bytes};
+    __builtin_memset(to, 0xff, bytes);
+}
+
+// Only gfx9 has those copies, and its vmcnt is bits 0-3 and 14-15. The wait is the whole wave's.
+WS_SIM_OPERATION void __builtin_amdgcn_s_waitcnt(unsigned counts)
+{
+    const ws_sim_lane *self = ws_sim_self();
+    self->copies->land_all_but((counts & 15) | (counts >> 14 & 3) << 4);
+    ws_sim_suspend(self->block, WS_SIM_AT_WAVE, "s_waitcnt");
 }
 
 // Hints that change no result. The host's streaming load would demand more alignment than the GPU's.
 #define __builtin_amdgcn_sched_barrier(mask) ((void)0)
 #define __builtin_amdgcn_sched_group_barrier(mask, size, id) ((void)0)
-#define __builtin_amdgcn_s_waitcnt(counts) ((void)0)
 #define __builtin_amdgcn_s_setprio(priority) ((void)0)
 #define __builtin_nontemporal_load(address) (*(address))
 #define __builtin_nontemporal_store(value, address) ((void)(*(address) = (value)))

@@ -103,3 +103,16 @@ WS_KERNEL(1, 1) void keep_arguments(double *out, float a, long long b, int c)
 {
     out[0] = a, out[1] = b, out[2] = c;
 }
+
+// Two copies to LDS, and a wait for all but `left` of them. Each thread then reads its neighbour's.
+WS_KERNEL(64, 1) void copy_and_wait(int *out, int left)
+{
+    WS_LDS(int[128], lds);
+    const int t = __builtin_amdgcn_workitem_id_x(), values[2] = {t, 100 + t};
+    lds[t] = lds[64 + t] = 7;
+    __builtin_amdgcn_s_barrier();
+    for (int i = 0; i < 2; i++) __builtin_amdgcn_global_load_lds(values + i, lds + 64 * i, 4, 0, 0);
+    if (left >= 0) __builtin_amdgcn_s_waitcnt(0x0f70 | left);
+    else __builtin_amdgcn_s_barrier();
+    out[t] = lds[t ^ 1], out[64 + t] = lds[64 + (t ^ 1)];
+}

@@ -155,3 +155,12 @@ def test_a_compile_error_names_the_sources_line_and_leaves_no_files(build_dir, t
         Simulator(build_dir, "portable32", "\nnonsense;", [])
     assert caught.value.status == COMPILE_FAILED
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize(("left", "landed"), [(0, 2), (1, 1), (2, 0), (-1, 0)])
+def test_a_copy_to_lds_lands_at_its_wait(sim, order, left, landed):
+    """With -1 there is a barrier, and no wait."""
+    out = run(sim, "copy_and_wait", left, block=sim.wave, lds=512)
+    for batch in range(2):
+        want = [100 * batch + (t ^ 1) if batch < landed else -1 for t in range(sim.wave)]
+        assert out[64 * batch :][: sim.wave] == want
