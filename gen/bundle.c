@@ -97,13 +97,18 @@ static void fill_step(writer *out, void *record)
                                      list(out, "args", sizeof(wsb_arg), fill_arg)};
 }
 
+static void fill_alignment(writer *out, void *record)
+{
+    *(uint8_t *)record = (uint8_t)lua_tointeger(out->lua, -1);
+}
+
 static void fill_variant(writer *out, void *record)
 {
     wsb_variant *variant = record;
     variant->name = text(out, "name");
     variant->min_tokens = number(out, "min_tokens");
     variant->max_tokens = number(out, "max_tokens");
-    for (size_t i = 0; i < WSB_MAX_TENSORS; i++) variant->alignment[i] = (uint8_t)item(out, "alignment", i);
+    variant->alignments.bytes = list(out, "alignment", sizeof(uint8_t), fill_alignment);
     variant->scratch = rule(out, "scratch");
     variant->steps = list(out, "steps", sizeof(wsb_step), fill_step);
 }
@@ -148,7 +153,8 @@ static void fill_tensor(writer *out, void *record)
     tensor->name = text(out, "name");
     tensor->type = text(out, "type");
     tensor->role = small_number(out, "role");
-    tensor->rank = small_number(out, "rank");
+    tensor->rank = (uint16_t)number(out, "rank");
+    tensor->table = (uint16_t)number(out, "table");
     for (size_t i = 0; i < 3; i++) tensor->shape[i] = item(out, "shape", i);
     tensor->row_bytes = number(out, "row_bytes");
     tensor->alignment = number(out, "alignment");
@@ -164,6 +170,16 @@ static void fill_kernel(writer *out, void *record)
     kernel->builds = list(out, "builds", sizeof(wsb_build), fill_build);
 }
 
+static void fill_layer(writer *out, void *record)
+{
+    *(uint32_t *)record = (uint32_t)lua_tointeger(out->lua, -1);
+}
+
+static void fill_layers(writer *out, void *record)
+{
+    *(wsb_layers *)record = (wsb_layers){list(out, "layers", sizeof(uint32_t), fill_layer)};
+}
+
 void gen_push_bundle(lua_State *lua, int index)
 {
     index = lua_absindex(lua, index);
@@ -177,6 +193,7 @@ void gen_push_bundle(lua_State *lua, int index)
     memcpy(header.magic, WSB_MAGIC, sizeof header.magic);
     header.name = text(&out, "name");
     header.kernels = list(&out, "kernels", sizeof(wsb_kernel), fill_kernel);
+    header.layers = list(&out, "kernels", sizeof(wsb_layers), fill_layers);
     header.size = out.size;
     lua_pop(lua, 1);
 

@@ -87,6 +87,24 @@ const char *ws_bundle_kernel_name(const ws_bundle *bundle, size_t index)
     return ws_bundle_text(bundle, kernels_of(bundle)[index].name);
 }
 
+static wsb_span layers_of(const ws_bundle *bundle, size_t index)
+{
+    const wsb_header *header = ws_bundle_header(bundle);
+    if (header->version == 1) return (wsb_span){0};
+    return ((const wsb_layers *)ws_bundle_at(bundle, header->layers))[index].numbers;
+}
+
+const char *ws_bundle_layer_kernel(const ws_bundle *bundle, uint32_t layer)
+{
+    for (size_t index = 0; index < ws_bundle_kernel_count(bundle); index++) {
+        const wsb_span span = layers_of(bundle, index);
+        const uint32_t *layers = ws_bundle_at(bundle, span);
+        for (uint64_t i = 0; i < span.count; i++)
+            if (layers[i] == layer) return ws_bundle_kernel_name(bundle, index);
+    }
+    return NULL;
+}
+
 ws_status ws_bundle_find(const ws_bundle *bundle, const char *name, const wsb_kernel **out, ws_error *err)
 {
     if (!bundle || !name) return ws_fail(err, WS_BAD_ARGUMENT, "the bundle or the kernel's name is NULL");
@@ -107,11 +125,15 @@ ws_status ws_bundle_signature(const ws_bundle *bundle, const char *kernel, ws_si
     const wsb_kernel *record = NULL;
     const ws_status status = ws_bundle_find(bundle, kernel, &record, err);
     if (status != WS_OK) return status;
+    const wsb_span layers = layers_of(bundle, (size_t)(record - kernels_of(bundle)));
     const ws_signature signature = {.name = ws_bundle_text(bundle, record->name),
                                     .operation = ws_bundle_text(bundle, record->operation),
                                     .tensor_count = (uint32_t)record->tensors.count,
-                                    .scalar_count = (uint32_t)record->scalars.count};
-    return ws_sized_fill(out, &signature, sizeof signature, sizeof signature, "ws_signature", err);
+                                    .scalar_count = (uint32_t)record->scalars.count,
+                                    .layers = ws_bundle_at(bundle, layers),
+                                    .layer_count = (uint32_t)layers.count};
+    return ws_sized_fill(out, &signature, offsetof(ws_signature, layers), sizeof signature, "ws_signature",
+                         err);
 }
 
 ws_status ws_bundle_tensor(const ws_bundle *bundle, const char *kernel, uint32_t index, ws_tensor_info *out,
@@ -129,7 +151,8 @@ ws_status ws_bundle_tensor(const ws_bundle *bundle, const char *kernel, uint32_t
                                  .rank = tensor->rank,
                                  .shape = {tensor->shape[0], tensor->shape[1], tensor->shape[2]},
                                  .row_bytes = (int64_t)tensor->row_bytes,
-                                 .alignment = (uint32_t)tensor->alignment};
+                                 .alignment = (uint32_t)tensor->alignment,
+                                 .table = tensor->table};
     return ws_sized_fill(out, &info, sizeof info, sizeof info, "ws_tensor_info", err);
 }
 

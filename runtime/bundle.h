@@ -30,6 +30,13 @@ static inline const char *ws_bundle_text(const ws_bundle *bundle, wsb_span span)
     return span.count ? ws_bundle_at(bundle, span) : "";
 }
 
+/* A byte for each of the kernel's tensors. */
+static inline const uint8_t *ws_variant_alignment(const ws_bundle *bundle, const wsb_variant *variant)
+{
+    if (ws_bundle_header(bundle)->version == 1) return variant->alignments.version_1;
+    return ws_bundle_at(bundle, variant->alignments.bytes);
+}
+
 /* The error lists the kernels that the bundle has. */
 ws_status ws_bundle_find(const ws_bundle *bundle, const char *name, const wsb_kernel **out, ws_error *err);
 

@@ -18,7 +18,7 @@ enum { MAX_RECORDS = 1 << 22, MAX_BLOCK = 1024, MAX_ALIGNMENT = 256 };
 typedef struct walk {
     const char *bytes;
     size_t size;
-    uint64_t records_left;
+    uint64_t version, records_left;
     const wsb_kernel *kernel;
     const wsb_build *build;
     const char *fault; /* the innermost kind of record that was wrong */
@@ -73,14 +73,16 @@ static bool are_valid(walk *w, wsb_span span, record_kind kind)
 static bool arg_is_valid(walk *w, const void *record)
 {
     const wsb_arg *arg = record;
+    const wsb_tensor *tensors = (const void *)(w->bytes + w->kernel->tensors.offset);
     switch (arg->kind) {
     case WSB_ARG_VALUE:
     case WSB_ARG_SCRATCH:
         return true;
     case WSB_ARG_DATA:
     case WSB_ARG_ROW_STRIDE:
-    case WSB_ARG_EXPERT_STRIDE:
         return arg->index < w->kernel->tensors.count;
+    case WSB_ARG_EXPERT_STRIDE:
+        return arg->index < w->kernel->tensors.count && !tensors[arg->index].table;
     case WSB_ARG_SCALAR:
         return arg->index < w->kernel->scalars.count;
     default:
@@ -97,8 +99,14 @@ static bool step_is_valid(walk *w, const void *record)
 static bool variant_is_valid(walk *w, const void *record)
 {
     const wsb_variant *variant = record;
-    for (size_t i = 0; i < WSB_MAX_TENSORS; i++)
-        if (!is_power_of_two_or_zero(variant->alignment[i])) return false;
+    const uint8_t *alignment = variant->alignments.version_1;
+    if (w->version > 1) {
+        const wsb_span span = variant->alignments.bytes;
+        if (span.count != w->kernel->tensors.count || !lies_inside(w, span, 1)) return false;
+        alignment = (const uint8_t *)w->bytes + span.offset;
+    }
+    for (size_t i = 0; i < w->kernel->tensors.count; i++)
+        if (!is_power_of_two_or_zero(alignment[i])) return false;
     return is_text(w, variant->name) && variant->min_tokens <= variant->max_tokens &&
            ARE_VALID(w, variant->steps, step, WSB_MAX_STEPS);
 }
@@ -129,6 +137,8 @@ static bool tensor_is_valid(walk *w, const void *record)
 {
     const wsb_tensor *tensor = record;
     if (tensor->rank < 1 || tensor->rank > 3) return false;
+    const bool may_be_table = tensor->rank > 1 && tensor->shape[0] != WS_TOKENS && tensor->role == WS_INPUT;
+    if (tensor->table > may_be_table) return false;
     for (uint32_t axis = 0; axis < tensor->rank; axis++) {
         const bool counts_tokens = axis + 1 < tensor->rank && tensor->shape[axis] == WS_TOKENS;
         if (tensor->shape[axis] < 1 && !counts_tokens) return false;
@@ -143,9 +153,23 @@ static bool kernel_is_valid(walk *w, const void *record)
 {
     const wsb_kernel *kernel = w->kernel = record;
     return kernel->name.count && is_text(w, kernel->name) && is_name(w, kernel->operation) &&
-           ARE_VALID(w, kernel->tensors, tensor, WSB_MAX_TENSORS) &&
+           ARE_VALID(w, kernel->tensors, tensor, w->version == 1 ? WSB_VERSION_1_TENSORS : WSB_MAX_TENSORS) &&
            ARE_VALID(w, kernel->scalars, scalar, WSB_MAX_SCALARS) &&
            ARE_VALID(w, kernel->builds, build, MAX_RECORDS);
+}
+
+static bool layers_is_valid(walk *w, const void *record)
+{
+    const wsb_layers *layers = record;
+    return lies_inside(w, layers->numbers, sizeof(uint32_t));
+}
+
+static bool header_is_valid(walk *w, const wsb_header *header)
+{
+    if (!is_text(w, header->name) || !ARE_VALID(w, header->kernels, kernel, MAX_RECORDS)) return false;
+    if (w->version == 1) return true;
+    return w->size >= sizeof *header && header->layers.count == header->kernels.count &&
+           ARE_VALID(w, header->layers, layers, MAX_RECORDS);
 }
 
 /* The version comes before all else, since a newer format may change all else. */
@@ -154,7 +178,7 @@ static ws_status check_header(const wsb_header *header, size_t size, const char 
     if (size == 0) return ws_fail(err, WS_BAD_BUNDLE, "%s: not a Wavesmith bundle: it is empty", place);
     if (memcmp(header, WSB_MAGIC, size < sizeof header->magic ? size : sizeof header->magic) != 0)
         return ws_fail(err, WS_BAD_BUNDLE, "%s: not a Wavesmith bundle", place);
-    if (size < sizeof *header)
+    if (size < offsetof(wsb_header, layers))
         return ws_fail(err, WS_BAD_BUNDLE, "%s: the bundle is cut short: it has %zu bytes", place, size);
     if (header->version > WSB_VERSION)
         return ws_fail(err, WS_BAD_BUNDLE,
@@ -177,8 +201,8 @@ ws_status ws_bundle_check(const void *bytes, size_t size, const char *place, ws_
     const wsb_header *header = bytes;
     const ws_status status = check_header(header, size, place, err);
     if (status != WS_OK) return status;
-    walk w = {.bytes = bytes, .size = size, .records_left = MAX_RECORDS};
-    if (is_text(&w, header->name) && ARE_VALID(&w, header->kernels, kernel, MAX_RECORDS)) return WS_OK;
+    walk w = {.bytes = bytes, .size = size, .version = header->version, .records_left = MAX_RECORDS};
+    if (header_is_valid(&w, header)) return WS_OK;
     return ws_fail(err, WS_BAD_BUNDLE, "%s: the bundle is malformed: it has a bad %s record", place,
                    w.fault ? w.fault : "header");
 }

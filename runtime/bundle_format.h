@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 #define WSB_MAGIC "WSBUNDLE"
-enum { WSB_VERSION = 1, WSB_MAX_TENSORS = 32, WSB_MAX_SCALARS = 8, WSB_MAX_STEPS = 16, WSB_MAX_ARGS = 64 };
+enum { WSB_VERSION = 2, WSB_MAX_TENSORS = 64, WSB_MAX_SCALARS = 8, WSB_MAX_STEPS = 16, WSB_MAX_ARGS = 192 };
+enum { WSB_VERSION_1_TENSORS = 32 };
 
 /* `count` records from byte `offset` of the file. Text is `count` bytes and then a NUL. */
 typedef struct wsb_span {
@@ -26,7 +27,12 @@ typedef struct wsb_header {
     uint64_t checksum; /* XXH3-64 of every byte after this field */
     wsb_span name;     /* text */
     wsb_span kernels;  /* wsb_kernel */
+    wsb_span layers;   /* wsb_layers, one for each kernel; version 1's header ends before it */
 } wsb_header;
+
+typedef struct wsb_layers {
+    wsb_span numbers; /* uint32_t: the model's layers that the kernel serves */
+} wsb_layers;
 
 typedef struct wsb_kernel {
     wsb_span name, operation; /* text */
@@ -38,7 +44,8 @@ typedef struct wsb_kernel {
 typedef struct wsb_tensor {
     wsb_span name, type; /* text */
     uint32_t role;       /* ws_role */
-    uint32_t rank;
+    uint16_t rank;
+    uint16_t table;   /* 1 if the first axis is found through an array of pointers */
     int64_t shape[3]; /* WS_TOKENS for the token axis */
     uint64_t row_bytes, alignment;
 } wsb_tensor;
@@ -70,10 +77,13 @@ typedef struct wsb_entry {
 typedef struct wsb_variant {
     wsb_span name; /* text */
     uint64_t min_tokens, max_tokens;
-    uint8_t
-        alignment[WSB_MAX_TENSORS]; /* that a tensor's pointer and strides must have; 0 asks for nothing */
-    wsb_rule scratch;               /* bytes */
-    wsb_span steps;                 /* wsb_step */
+    /* A byte for each tensor: what its pointer and strides must be multiples of. 0 asks for nothing. */
+    union {
+        wsb_span bytes;
+        uint8_t version_1[WSB_VERSION_1_TENSORS];
+    } alignments;
+    wsb_rule scratch; /* bytes */
+    wsb_span steps;   /* wsb_step */
 } wsb_variant;
 
 typedef struct wsb_step {

@@ -2,6 +2,7 @@
 
 #include "choose.h"
 #include "error.h"
+#include "signature.h"
 #include "sized.h"
 
 #include <inttypes.h>
@@ -98,6 +99,7 @@ ws_status ws_kernel_load(ws_bundle *bundle, ws_device *device, const char *name,
     atomic_fetch_add(&device->owners, 1);
     *kernel =
         (ws_kernel){.bundle = bundle, .device = device, .record = record, .build = build, .origin = origin};
+    kernel->digest = ws_signature_digest(bundle, record);
     status = choose_variants(kernel, chosen.variant, err);
     if (status == WS_OK) status = prepare(kernel, &chosen, err);
     if (status == WS_OK)
@@ -124,6 +126,18 @@ ws_status ws_kernel_describe(const ws_kernel *kernel, ws_kernel_info *out, ws_er
                                  .cached = kernel->compiled.cached,
                                  .target = ws_bundle_text(kernel->bundle, kernel->build->target)};
     return ws_sized_fill(out, &info, sizeof info, sizeof info, "ws_kernel_info", err);
+}
+
+ws_status ws_kernel_check_signature(const ws_kernel *kernel, uint64_t digest, ws_error *err)
+{
+    if (!kernel) return ws_fail(err, WS_BAD_ARGUMENT, "ws_kernel_check_signature: kernel is NULL");
+    if (digest == kernel->digest) return WS_OK;
+    ws_set_error(err,
+                 "%s: the program was compiled against a header for other tensors; use the header that was "
+                 "built with this bundle. The kernel takes",
+                 ws_kernel_name(kernel));
+    ws_signature_list(kernel->bundle, kernel->record, err);
+    return WS_BAD_ARGUMENT;
 }
 
 /* No rule falls as tokens rise, so each variant needs most at the top of its range. */

@@ -10,6 +10,7 @@ struct ws_kernel {
     ws_bundle *bundle;
     ws_device *device;
     const wsb_kernel *record;
+    uint64_t digest; /* of the signature */
     const wsb_build *build;
     const wsb_variant *variants; /* those that a launch may take */
     uint64_t variant_count;

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { SCRATCH_ALIGNMENT = 16, MAX_GRID_YZ = 65535 };
+enum { SCRATCH_ALIGNMENT = 16, TABLE_ALIGNMENT = 8, TABLE_ENTRY_ALIGNMENT = 16, MAX_GRID_YZ = 65535 };
 
 typedef struct call {
     const ws_kernel *kernel;
@@ -41,23 +41,39 @@ static inline ws_status check_axis(const call *c, const wsb_tensor *record, uint
     return WS_OK;
 }
 
+/* The table's own pointers lie on the device, so they are taken on trust. */
+static ws_status check_table(const call *c, const wsb_tensor *record, const ws_tensor *tensor)
+{
+    if ((uintptr_t)tensor->data % TABLE_ALIGNMENT)
+        return refuse_tensor(c, record, "is misaligned: a table of pointers must lie at a multiple of %d",
+                             TABLE_ALIGNMENT);
+    const int64_t stride = record->rank == 3 ? tensor->expert_stride : tensor->row_stride;
+    if (stride)
+        return refuse_tensor(
+            c, record, "is a table of pointers, so its stride from expert to expert must be 0, not %" PRId64,
+            stride);
+    return WS_OK;
+}
+
 static inline ws_status check_tensor(call *c, const wsb_tensor *record, uint32_t index)
 {
     ws_tensor *tensor = &c->tensors[index];
     *tensor = c->args->tensors[index];
     if (!tensor->data) return refuse_tensor(c, record, "(tensor %u) is NULL", index);
+    if (record->table && check_table(c, record, tensor)) return WS_BAD_ARGUMENT;
 
     int64_t extent = (int64_t)record->row_bytes;
     int64_t packed = extent;
-    uint64_t bits = (uintptr_t)tensor->data;
-    if (record->rank >= 2) {
+    uint64_t bits = record->table ? TABLE_ENTRY_ALIGNMENT : (uintptr_t)tensor->data;
+    const int strided_axes = record->rank - 1 - record->table;
+    if (strided_axes >= 1) {
         if (check_axis(c, record, record->rank - 2, &tensor->row_stride, &packed, &extent))
             return WS_BAD_ARGUMENT;
         bits |= (uint64_t)tensor->row_stride;
     } else {
         tensor->row_stride = packed;
     }
-    if (record->rank == 3) {
+    if (strided_axes == 2) {
         if (check_axis(c, record, 0, &tensor->expert_stride, &packed, &extent)) return WS_BAD_ARGUMENT;
         bits |= (uint64_t)tensor->expert_stride;
     } else {
@@ -94,8 +110,9 @@ static inline bool fits(const call *c, const wsb_variant *variant)
 {
     if (c->tokens < ws_variant_min_tokens(c->kernel, variant) || c->tokens > variant->max_tokens)
         return false;
+    const uint8_t *alignment = ws_variant_alignment(c->kernel->bundle, variant);
     for (uint32_t i = 0; i < c->args->tensor_count; i++)
-        if (variant->alignment[i] && (c->address_bits[i] & (variant->alignment[i] - 1U))) return false;
+        if (alignment[i] && (c->address_bits[i] & (alignment[i] - 1U))) return false;
     return true;
 }
 

@@ -109,29 +109,23 @@ typedef struct compiler {
     const ws_library *library;
     const ws_symbol *symbols;
     const char *chip_option;
-    const char *options; /* that every compile gets */
     ws_status (*prepare)(void *handle, const char *chip, ws_error *err);
     const ws_library *companion; /* does the compiler's work, and lies beside it */
     const ws_library *driver;    /* where the process has it, its folder holds the matching compiler */
     const char *variables[5];    /* add options behind our back */
 } compiler;
 
-/* Generated sources need no header, and reading hipRTC's own would take most of a small compile. */
 static const compiler compilers[] = {
     [WS_RTC_HIP] = {.library = &hiprtc,
                     .symbols = hiprtc_symbols,
                     .chip_option = "--offload-arch=",
-                    .options = "--hiprtc-no-builtin-header -nogpuinc",
                     .prepare = prepare_hiprtc,
                     .companion = &comgr,
                     .driver = &hip,
                     .variables = {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND",
                                   "AMD_COMGR_DRIVER_OPTIONS_APPEND", "GPU_ENABLE_WGP_MODE"}},
-    [WS_RTC_NVIDIA] = {.library = &nvrtc,
-                       .symbols = nvrtc_symbols,
-                       .chip_option = "-arch=",
-                       .options = "",
-                       .prepare = prepare_nvrtc},
+    [WS_RTC_NVIDIA] =
+        {.library = &nvrtc, .symbols = nvrtc_symbols, .chip_option = "-arch=", .prepare = prepare_nvrtc},
 };
 
 static void *loaded_driver(const compiler *rtc)
@@ -190,8 +184,8 @@ typedef struct option_list {
 static bool split_options(const compiler *rtc, const ws_compile_job *job, option_list *out)
 {
     out->count = 0;
-    const int length = snprintf(out->text, sizeof out->text, "%s%s %s %s", rtc->chip_option, job->chip,
-                                job->flags, rtc->options);
+    const int length =
+        snprintf(out->text, sizeof out->text, "%s%s %s", rtc->chip_option, job->chip, job->flags);
     if (length >= MAX_FLAG_BYTES) return false;
     for (char *word = out->text; *word; word += strspn(word, " ")) {
         if (out->count == MAX_OPTIONS) return false;

@@ -14,7 +14,15 @@ extern "C" {
 #endif
 
 #define WS_VERSION "0.1.0"
+
+/* On Windows, callers need no mark, whether they link the DLL or the static library. */
+#if defined(_WIN32) && defined(WS_EXPORT)
+#define WS_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define WS_API __attribute__((visibility("default")))
+#else
+#define WS_API
+#endif
 
 typedef enum ws_status {
     WS_OK = 0,
@@ -50,13 +58,15 @@ typedef enum ws_scalar_type { WS_SCALAR_F32 = 0, WS_SCALAR_I32 = 1 } ws_scalar_t
 /* In a shape, the axis whose length is the call's token count. */
 #define WS_TOKENS (-1)
 
-/* The strings in these three live as long as the bundle. */
+/* The strings and lists in these three live as long as the bundle. */
 typedef struct ws_signature {
     size_t size;
     const char *name;
     const char *operation;
     uint32_t tensor_count;
     uint32_t scalar_count;
+    const uint32_t *layers; /* the spec's `layers` */
+    uint32_t layer_count;
 } ws_signature;
 
 typedef struct ws_tensor_info {
@@ -68,6 +78,7 @@ typedef struct ws_tensor_info {
     int64_t shape[3];   /* in values, slowest axis first */
     int64_t row_bytes;  /* of the last axis, packed */
     uint32_t alignment; /* that the pointer and the strides need */
+    uint32_t table;     /* 1 if a launch takes a table of pointers for it; see ws_tensor */
 } ws_tensor_info;
 
 typedef struct ws_scalar_info {
@@ -79,6 +90,8 @@ typedef struct ws_scalar_info {
 WS_API size_t ws_bundle_kernel_count(const ws_bundle *bundle);
 /* NULL past the last kernel. */
 WS_API const char *ws_bundle_kernel_name(const ws_bundle *bundle, size_t index);
+/* The name of the first kernel whose `layers` holds `layer`, or NULL. */
+WS_API const char *ws_bundle_layer_kernel(const ws_bundle *bundle, uint32_t layer);
 WS_API ws_status ws_bundle_signature(const ws_bundle *bundle, const char *kernel, ws_signature *out,
                                      ws_error *err);
 WS_API ws_status ws_bundle_tensor(const ws_bundle *bundle, const char *kernel, uint32_t index,
@@ -141,13 +154,17 @@ typedef struct ws_kernel_info {
 WS_API ws_status ws_kernel_load(ws_bundle *bundle, ws_device *device, const char *name,
                                 const ws_load_options *options, ws_kernel **out, ws_error *err);
 WS_API ws_status ws_kernel_describe(const ws_kernel *kernel, ws_kernel_info *out, ws_error *err);
+/* WS_BAD_ARGUMENT unless the kernel's tensors and scalars have this digest, which a generated header holds.
+ */
+WS_API ws_status ws_kernel_check_signature(const ws_kernel *kernel, uint64_t digest, ws_error *err);
 /* Enough for `tokens` and for any fewer. Scratch needs no clearing, and 16-byte alignment. */
 WS_API ws_status ws_kernel_scratch_size(const ws_kernel *kernel, int64_t tokens, size_t *bytes,
                                         ws_error *err);
 /* Not while a stream is being captured, nor while a launch or a graph still needs the kernel. */
 WS_API void ws_kernel_close(ws_kernel *kernel);
 
-/* Strides are in bytes, and 0 means packed. */
+/* Strides are in bytes, and 0 means packed. For a table, `data` is an array on the device of one pointer for
+ * each expert, each a multiple of 16, and the stride from expert to expert is left 0. */
 typedef struct ws_tensor {
     const void *data;
     int64_t row_stride;

@@ -63,9 +63,9 @@ static void describe_variant(place at, const void *record, json_object *out)
 
     json_object *alignment = add(out, "alignment", gen_allocated(json_object_new_object()));
     const wsb_tensor *tensors = ws_bundle_at(at.bundle, at.kernel->tensors);
+    const uint8_t *multiples = ws_variant_alignment(at.bundle, variant);
     for (uint64_t i = 0; i < at.kernel->tensors.count; i++)
-        if (variant->alignment[i])
-            add_number(alignment, ws_bundle_text(at.bundle, tensors[i].name), variant->alignment[i]);
+        if (multiples[i]) add_number(alignment, ws_bundle_text(at.bundle, tensors[i].name), multiples[i]);
 
     const uint64_t most = ws_rule_value(&variant->scratch, variant->max_tokens, 0);
     add_number(out, "min_scratch_bytes", ws_rule_value(&variant->scratch, variant->min_tokens, 0));

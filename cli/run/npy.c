@@ -1,7 +1,5 @@
 #include "cli/run/npy.h"
 
-#include "gen/files.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -206,10 +204,10 @@ gen_status npy_read(FILE *file, const char *place, npy_array *out, gen_error *er
     return status;
 }
 
-gen_status npy_write(const char *path, const npy_array *array, gen_error *err)
+char *npy_encode(const npy_array *array, size_t *size)
 {
     char shape[NPY_TEXT_SIZE];
-    char *text = gen_format("{'descr': '%c%c%zu', 'fortran_order': False, 'shape': %s, }",
+    char *text = gen_format("{'descr': '%c%c%zu', 'fortran_order': False, 'shape': %s,   }",
                             array->item_bytes == 1 ? '|' : '<', array->kind, array->item_bytes,
                             npy_shape_text(array, shape));
     const size_t prefix = MAGIC_BYTES + 4;
@@ -218,10 +216,9 @@ gen_status npy_write(const char *path, const npy_array *array, gen_error *err)
     char *bytes = gen_allocated(malloc(start + array->bytes + 1));
     snprintf(bytes, start + 1, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, length & 0xff, length >> 8, length - 1, text);
     memcpy(bytes + start, array->data, array->bytes);
-    const gen_status status = gen_write_file(path, bytes, start + array->bytes, err);
-    free(bytes);
     free(text);
-    return status;
+    *size = start + array->bytes;
+    return bytes;
 }
 
 const char *npy_type_text(const npy_array *array, char text[NPY_TEXT_SIZE])

@@ -20,8 +20,10 @@ typedef struct npy_array {
 
 /* `place` names the file in messages. The caller frees `data`, whatever the status. */
 gen_status npy_read(FILE *file, const char *place, npy_array *out, gen_error *err);
-/* `path` ends up whole, or as it was. */
-gen_status npy_write(const char *path, const npy_array *array, gen_error *err);
+/* A file's bytes, which the caller frees. */
+char *npy_encode(const npy_array *array, size_t *size);
+/* How its header ends, where NumPy has one space. A word or a comment there would stop stricter readers. */
+#define NPY_MARK "),   }"
 
 /* Sets `bytes` from the shape and gives `data` that many zeros. */
 gen_status npy_allocate(npy_array *array, const char *place, gen_error *err);

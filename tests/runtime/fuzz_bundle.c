@@ -65,7 +65,10 @@ static void exercise(ws_bundle *bundle, const char *name, ws_device *device)
         if (ws_bundle_tensor(bundle, name, i, &info, &err) != WS_OK || strchr(info.name, '/')) abort();
         tensors[i] = (ws_tensor){.data = memory};
     }
+    if (signature.layer_count && !ws_bundle_layer_kernel(bundle, signature.layers[signature.layer_count - 1]))
+        abort();
     if (ws_kernel_load(bundle, device, name, &options, &kernel, &err) != WS_OK) return;
+    ws_kernel_check_signature(kernel, 0, &err);
     for (size_t i = 0; i < sizeof token_counts / sizeof token_counts[0]; i++) {
         ws_launch_args args = {sizeof args, token_counts[i], tensors, signature.tensor_count,
                                .scratch = memory};
@@ -88,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ws_error err;
     ws_bundle_open_memory(data, size, &bundle, &err);
     ws_bundle_close(bundle);
-    if (size < sizeof(wsb_header)) return 0;
+    if (size < offsetof(wsb_header, layers)) return 0;
 
     wsb_header *forged = malloc(size);
     if (!forged) return 0;

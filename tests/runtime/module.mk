@@ -8,7 +8,7 @@ $(MOCKS)/driver.so $(MOCKS)/compiler.so $(MOCKS)/rocm5.so:
 	@mkdir -p $(@D)
 	$(LINK) -shared -fPIC -DMOCK_ROCM5 -Wl,-soname,$(@F) $^ -o $@
 
-RUNTIME_TESTS := $(addprefix $(BUILD)/tests/runtime_,launch lifetime load threads)
+RUNTIME_TESTS := $(addprefix $(BUILD)/tests/runtime_,launch lifetime load signature threads)
 
 $(RUNTIME_TESTS): $(BUILD)/tests/runtime_%: $(call objects,tests/runtime/%.c tests/runtime/session.c) \
 		$(RUNTIME_ARCHIVE) $(MOCKS)/driver.so
@@ -26,7 +26,7 @@ $(GPU_PROGRAMS):
 	$(LINK) $^ -pthread -lm -o $@
 
 $(BUILD)/tests/fuzz_bundle: $(call objects,tests/runtime/fuzz_bundle.c) $(RUNTIME_ARCHIVE)
-$(BUILD)/tests/fuzz_npy: $(call objects,tests/runtime/fuzz_npy.c cli/run/npy.c gen/status.c gen/files.c) $(RUNTIME_ARCHIVE)
+$(BUILD)/tests/fuzz_npy: $(call objects,tests/runtime/fuzz_npy.c cli/run/npy.c gen/status.c) $(RUNTIME_ARCHIVE)
 $(BUILD)/tests/fuzz_bundle $(BUILD)/tests/fuzz_npy:
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $^ -o $@

@@ -7,14 +7,14 @@ TOKENS = -1
 NO_END = 2**64 - 1
 INPUT, OUTPUT, INPUT_OUTPUT = 1, 2, 3
 VALUE, SCRATCH, DATA, ROW_STRIDE, EXPERT_STRIDE, SCALAR = range(6)
-HEADER_BYTES, SUMMED_FROM = 64, 32
+HEADER_BYTES, SUMMED_FROM = {1: 64, 2: 80}, 32
 FAMILIES = ["gfx1030 gfx1036", "gfx1100 gfx1101", "gfx1200 gfx1201", "gfx942", "sm_80 sm_90"]
 
 XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 XXH3.restype, XXH3.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t]
 
 
-def sealed(data, version=1):
+def sealed(data, version=2):
     body = bytes(data[SUMMED_FROM:])
     return b"WSBUNDLE" + struct.pack("<3Q", version, len(data), XXH3(body, len(body))) + body
 
@@ -47,6 +47,7 @@ PROBE_ARGS = [
     *[arg(DATA, 3), arg(SCRATCH, per_token=16), arg(VALUE, per_token=3, base=1, divisor=2, times=5, plus=7)],
     *[arg(SCALAR), arg(SCALAR, 1)],
 ]
+MOST_ARGS = [arg(kind, index) for index in range(64) for kind in (DATA, ROW_STRIDE, DATA)]
 
 
 def step(symbol, *grid, args=PROBE_ARGS, lds=0):
@@ -87,7 +88,24 @@ KERNELS = {
             ),
         ],
     },
+    # Tables of both ranks, and then as many tensors and arguments as the format allows.
+    "tabled": {
+        "since": 2,
+        "layers": [3, 1, 70000],
+        "tensors": [
+            ("codes", "q8_0", INPUT, (3, 4, 32), 34, 2, 1),
+            ("scale", "f32", INPUT, (3, 4), 16, 4, 1),
+            *[(f"plane{i}", "u8", INPUT, (TOKENS, 8), 8, 1) for i in range(62)],
+        ],
+        "scalars": [],
+        "variants": [
+            variant(1, NO_END, step("beyond", ONE, args=[]), align=b"\x20"),
+            variant(1, NO_END, step("fast", ONE, args=MOST_ARGS), align=b"\x10\x10" + bytes(61) + b"\x08"),
+            variant(1, NO_END, step("slow", ONE, args=MOST_ARGS)),
+        ],
+    },
     "wide": {
+        "layers": [1, 2],
         "tensors": [ROWS],
         "scalars": [],
         "variants": [variant(1, NO_END, step("wide", rule(per_token=1), args=[arg(DATA)]))],
@@ -109,8 +127,8 @@ KERNELS = {
 
 
 class Writer:
-    def __init__(self, constant, flags, extra_source, make_object):
-        self.data = bytearray(HEADER_BYTES)
+    def __init__(self, version, constant, flags, extra_source, make_object):
+        self.version, self.data = version, bytearray(HEADER_BYTES[version])
         self.constant, self.flags, self.extra_source, self.make_object = (
             constant,
             flags,
@@ -129,16 +147,20 @@ class Writer:
     def records(self, records):
         return self.span(b"".join(records), len(records))
 
-    def tensor(self, name, kind, role, shape, row_bytes, alignment):
-        numbers = struct.pack("<2I3q2Q", role, len(shape), *(*shape, 0, 0)[:3], row_bytes, alignment)
+    def tensor(self, name, kind, role, shape, row_bytes, alignment, table=0):
+        numbers = struct.pack("<I2H3q2Q", role, len(shape), table, *(*shape, 0, 0)[:3], row_bytes, alignment)
         return self.text(name) + self.text(kind) + numbers
 
-    def variant(self, variant, steps):
+    def variant(self, variant, steps, tensors):
         records = [
             struct.pack("<Q", steps.index(s)) + b"".join(s["grid"]) + self.records(s["args"])
             for s in variant["steps"]
         ]
-        fixed = struct.pack("<2Q32s", *variant["range"], variant["align"]) + variant["scratch"]
+        align = variant["align"].ljust(tensors, b"\0")
+        fixed = (
+            struct.pack("<2Q32s", *variant["range"], self.span(align, tensors) if self.version > 1 else align)
+            + variant["scratch"]
+        )
         return self.text(variant["steps"][0]["symbol"]) + fixed + self.records(records)
 
     def build(self, kernel, target):
@@ -159,7 +181,7 @@ class Writer:
             self.text(source),
             self.span(code, len(code)),
             self.records(entries),
-            self.records([self.variant(v, steps) for v in kernel["variants"]]),
+            self.records([self.variant(v, steps, len(kernel["tensors"])) for v in kernel["variants"]]),
         ]
         return b"".join(fields)
 
@@ -171,10 +193,21 @@ class Writer:
 
 
 def bundle(
-    *targets, constant=0, flags="-O3", extra_source="", make_object=elf, portable=True, kernels=KERNELS
+    *targets,
+    constant=0,
+    flags="-O3",
+    extra_source="",
+    make_object=elf,
+    portable=True,
+    kernels=KERNELS,
+    version=2,
 ):
-    writer = Writer(constant, flags, extra_source, make_object)
+    writer = Writer(version, constant, flags, extra_source, make_object)
+    kernels = {name: kernel for name, kernel in kernels.items() if kernel.get("since", 1) <= version}
     targets = [*targets, *(["+portable32", "+portable64"] if portable else [])]
     top = writer.text("synthetic") + writer.records([writer.kernel(*k, targets) for k in kernels.items()])
-    writer.data[SUMMED_FROM:HEADER_BYTES] = top
-    return sealed(writer.data)
+    if version > 1:
+        lists = [[struct.pack("<I", n) for n in kernel.get("layers", [])] for kernel in kernels.values()]
+        top += writer.records([writer.records(numbers) for numbers in lists])
+    writer.data[SUMMED_FROM : HEADER_BYTES[version]] = top
+    return sealed(writer.data, version)

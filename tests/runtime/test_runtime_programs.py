@@ -10,6 +10,7 @@ from rig import X, symbols, tool
 MACHINES = {"hip": ("hiprtc", "gfx942,gfx1100"), "cuda": ("nvrtc", "sm_80,sm_90")}
 PROGRAMS = [
     pytest.param("tests/runtime_launch", marks=pytest.mark.sanitize),
+    pytest.param("tests/runtime_signature", marks=pytest.mark.sanitize),
     pytest.param("tests/runtime_lifetime", marks=pytest.mark.sanitize),
     "tsan/tests/runtime_threads",
 ]
@@ -25,8 +26,9 @@ def test_c_program(rig, program, backend):
     for name in ("libamdhip64.so.6", "libcuda.so.1"):
         (rig.lib / name).symlink_to(mocks / "driver.so")
     rig.set(MOCK_LOG=None)
-    rig.ship("gfx1100", "sm_90")
-    assert "PASSED" in rig.call(rig.bundle, f"{backend}:1", program=program)
+    for version in (1, 2) if program.endswith("launch") else (2,):
+        rig.ship("gfx1100", "sm_90", version=version)
+        assert "PASSED" in rig.call(rig.bundle, f"{backend}:1", program=program)
 
 
 @pytest.mark.parametrize("reader", ["bundle", "npy"])
@@ -35,7 +37,7 @@ def test_fuzzer(rig, reader):
     corpus.mkdir()
     if reader == "bundle":
         for i, targets in enumerate([["gfx1100"], ["+gfx1101"], ["+portable32"]]):
-            rig.ship(*targets, portable=False)
+            rig.ship(*targets, portable=False, version=1 + i % 2)
             rig.bundle.rename(corpus / str(i))
     else:
         for i, array in enumerate([X, X.astype(">i2").reshape(5, 2, 4).T, X[:0], X[0, 0]]):

@@ -24,6 +24,11 @@ def npy(array, version=None):
     return file.getvalue()
 
 
+def written(array):
+    """What `run` writes: NumPy's own bytes, but for two spaces by which it knows its files."""
+    return npy(array).replace(b", }  ", b",   }", 1)
+
+
 def with_header(text):
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text.encode() + X.tobytes()
 
@@ -46,7 +51,7 @@ GOOD_FILES = {
 def test_every_form_of_a_file_gives_the_same_result(rig, kind):
     rig.x.write_bytes(GOOD_FILES[kind])
     rig.axpy()
-    assert (rig.out / "y.npy").read_bytes() == npy(2 * X)
+    assert (rig.out / "y.npy").read_bytes() == written(2 * X)
 
 
 BAD_FILES = {
@@ -125,6 +130,29 @@ def test_an_output_may_have_a_start(rig):
     assert "y has 4 tokens, and x has 5" in rig.axpy("y=y.npy", status=2)
 
 
+def test_only_an_earlier_output_is_replaced(rig):
+    rig.out.mkdir()
+    y = rig.out / "y.npy"
+    np.save(y, X)
+    for operands in ([], [f"y={y}"]):
+        assert str(y) in rig.call(*rig.axpy_args(*operands), status=2)
+        assert y.read_bytes() == npy(X)
+    assert rig.events("launch") == []
+
+    rig.axpy()
+    y.chmod(0o600)
+    rig.call(*rig.axpy_args(f"y={y}"))
+    assert (y.read_bytes(), y.stat().st_mode & 0o777) == (written(4 * X), 0o600)
+
+
+def test_an_earlier_output_is_kept_while_it_is_another_input(rig):
+    rig.axpy()
+    rig.x.unlink()
+    rig.x.symlink_to(rig.out / "y.npy")
+    assert f"would replace the input, {rig.x}" in rig.call(*rig.axpy_args(), status=2)
+    assert rig.x.read_bytes() == written(2 * X)
+
+
 def test_an_empty_batch_launches_nothing(rig):
     np.save(rig.x, X[:0])
     rig.call(*rig.axpy_args())
@@ -140,7 +168,7 @@ def test_a_full_disk_leaves_the_old_output(rig):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     assert "y.npy" in rig.call(*rig.axpy_args(), status=4, preexec_fn=limit)
-    assert [path.read_bytes() for path in rig.out.iterdir()] == [npy(2 * X)]
+    assert [path.read_bytes() for path in rig.out.iterdir()] == [written(2 * X)]
 
 
 BAD_BUNDLES = {
@@ -150,8 +178,10 @@ BAD_BUNDLES = {
     "cut short: it has 1000 bytes and should have": lambda data: data[:1000],
     "damaged: it has": lambda data: data + b"\n",
     "checksum is wrong": lambda data: data.replace(b"constant=0", b"constant=1"),
-    "from a newer Wavesmith: its format version is 2": lambda data: synthetic.sealed(data, 2)[:100],
+    "from a newer Wavesmith: its format version is 3": lambda data: synthetic.sealed(data, 3)[:100],
     "bad tensor record": lambda data: synthetic.sealed(data.replace(b"table\0", b"../ab\0")),
+    "bad header record": lambda data: synthetic.sealed(data[:72] + struct.pack("<Q", 1) + data[80:]),
+    "bad layers record": lambda data: synthetic.sealed(data[:-8] + struct.pack("<Q", 2**40)),
     "bad kernel record": lambda data: synthetic.sealed(data[:56] + struct.pack("<Q", 2**60) + data[64:]),
 }
 
@@ -161,6 +191,22 @@ def test_a_bad_bundle_is_named(rig, message):
     rig.bundle.write_bytes(BAD_BUNDLES[message](rig.bundle.read_bytes()))
     output = rig.axpy(status=2)
     assert output.startswith(f"{rig.bundle}: ") and message in output
+
+
+@pytest.mark.parametrize(
+    ("tensor", "args", "fault"),
+    [
+        (("w", "f32", synthetic.INPUT, (8,), 32, 4, 1), [], "tensor"),
+        (("w", "f32", synthetic.INPUT, (synthetic.TOKENS, 8), 32, 4, 1), [], "tensor"),
+        (("w", "f32", synthetic.OUTPUT, (2, 2, 8), 32, 4, 1), [], "tensor"),
+        (("w", "f32", synthetic.INPUT, (2, 2, 8), 32, 4, 2), [], "tensor"),
+        (("w", "f32", synthetic.INPUT, (2, 2, 8), 32, 4, 1), [synthetic.arg(synthetic.EXPERT_STRIDE)], "arg"),
+    ],
+)
+def test_a_table_that_makes_no_sense_is_refused(rig, tensor, args, fault):
+    variants = [synthetic.variant(1, 1, synthetic.step("odd", synthetic.ONE, args=args))]
+    rig.ship(kernels={"axpy": {"tensors": [tensor], "scalars": [], "variants": variants}})
+    assert f"bad {fault} record" in rig.axpy(status=2)
 
 
 def test_a_bundle_that_is_absent_a_folder_or_huge(rig):

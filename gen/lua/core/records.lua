@@ -3,7 +3,7 @@ local rules = require "core.rules"
 
 local records = {}
 
-local MAX_TENSORS, MAX_SCALARS, MAX_STEPS, MAX_ARGS = 32, 8, 16, 64
+local MAX_TENSORS, MAX_SCALARS, MAX_STEPS, MAX_ARGS = 64, 8, 16, 192
 local roles = { input = 1, output = 2, input_output = 3 }
 local scalar_types = { f32 = 0, i32 = 1 }
 local arg_kinds = {
@@ -39,6 +39,9 @@ local function arg_record(arg, signature)
     local kind = arg_kinds[key]
     if kind then
       local index = kind.list and index_of(signature[kind.list], value) or 0
+      if key == "expert_stride" and signature.tensors[index + 1].table then
+        error(("the plan passes an expert stride for %s, which is a table"):format(value))
+      end
       return { kind = kind.code, index = index, rule = rules.complete(kind.list and 0 or value) }
     end
   end
@@ -67,6 +70,7 @@ end
 
 local function variant_record(variant, signature, entries)
   local alignment = {}
+  for index = 1, #signature.tensors do alignment[index] = 0 end
   for name, bytes in pairs(variant.align or {}) do
     assert(bytes <= 128 and bytes & (bytes - 1) == 0, "an alignment is a power of two, up to 128")
     alignment[index_of(signature.tensors, name) + 1] = bytes
@@ -96,17 +100,32 @@ function records.kernel(kernel)
   return {
     name = kernel.name,
     operation = kernel.operation,
+    layers = kernel.config.layers or {},
     builds = {},
     tensors = map(kernel.signature.tensors, MAX_TENSORS, "tensors", function(tensor)
       return {
         name = tensor.name, type = tensor.type, role = roles[tensor.role], rank = #tensor.shape, shape = tensor.shape,
-        row_bytes = tensor.row_bytes, alignment = tensor.alignment,
+        row_bytes = tensor.row_bytes, alignment = tensor.alignment, table = tensor.table and 1 or 0,
       }
     end),
     scalars = map(kernel.signature.scalars, MAX_SCALARS, "scalars", function(scalar)
       return { name = scalar.name, type = scalar_types[scalar.type] }
     end),
   }
+end
+
+-- The digest of a kernel's signature, as docs/bundles.md defines it and runtime/signature.c checks it.
+function records.digest(kernel)
+  local FNV_BASIS, FNV_PRIME = 0xcbf29ce484222325, 0x100000001b3
+  local record, lines = records.kernel(kernel), {}
+  for _, t in ipairs(record.tensors) do
+    lines[#lines + 1] =
+      ("%s %s %d %d %d %d %d\n"):format(t.name, t.type, t.role, t.table, t.shape[1], t.shape[2] or 0, t.shape[3] or 0)
+  end
+  for _, scalar in ipairs(record.scalars) do lines[#lines + 1] = ("%s %d\n"):format(scalar.name, scalar.type) end
+  local text, digest = table.concat(lines), FNV_BASIS
+  for at = 1, #text do digest = (digest ~ text:byte(at)) * FNV_PRIME end
+  return digest
 end
 
 return records

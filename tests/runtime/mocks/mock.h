@@ -18,7 +18,7 @@
 
 enum {
     MOCK_MAX_LAUNCHES = 16,
-    MOCK_MAX_ARGS = 16,
+    MOCK_MAX_ARGS = 192,
     MOCK_MAX_CONTEXTS = 8,
     MOCK_UNITS = 10,
     MOCK_FAILURE = 999
