@@ -1,7 +1,6 @@
 local fields = require "core.fields"
 local format_options = require "formats.fields"
 local formats = require "formats"
-local tensors = require "core.tensors"
 
 local matrices = { "gate", "up", "down" }
 local clamped = { swiglu_clamp = true, swiglu_late_clamp = true, swiglu_oai = true }
@@ -66,8 +65,7 @@ local function choose_formats(config, mlp, prefix, defaults, warn)
   return list
 end
 
--- `signature` is the operation's own.
-local function check_layer(config, signature, fail, warn)
+local function check(config, fail, warn)
   check_limit(config, config, "", default_limits[config.activation], fail)
   local list = choose_formats(config, config, "", {}, warn)
   if config.shared then
@@ -77,13 +75,6 @@ local function check_layer(config, signature, fail, warn)
     end
   end
   format_options.check(config, list, fail)
-  local count = #signature(config).tensors
-  if count > tensors.MOST then
-    fail("global_scales", "global_scales and zeros together give this layer %d tensors, above the limit of %d", count,
-      tensors.MOST)
-  end
 end
 
-local function check(config, fail, warn) check_layer(config, require "experts.signature", fail, warn) end
-
-return { fields = schema, check = check, check_layer = check_layer, format_fields = format_fields }
+return { fields = schema, check = check, format_fields = format_fields }

@@ -25,7 +25,7 @@ local function check(config, fail, warn)
     fail("router.logits_dtype", 'router.logits_dtype must be "f32": the layer computes its own logits')
   end
   config.experts, config.k = config.router.experts, config.router.k
-  experts.check_layer(config, require "moe.signature", fail, warn)
+  experts.check(config, fail, warn)
 end
 
 return { fields = schema, check = check }

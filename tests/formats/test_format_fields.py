@@ -7,10 +7,6 @@ GOOD = {
     "experts": "experts = 4, k = 2, hidden = 256, intermediate = 320",
     "moe": "hidden = 256, intermediate = 256, router = { experts = 4, k = 2 }",
 }
-ALL_INT4 = 'formats = { gate = "int4_packed", up = "int4_packed", down = "int4_packed" }'
-EVERY_TENSOR = (
-    "zeros = true, global_scales = true, biases = true, expert_scale = true, shared = { intermediate = 128 }"
-)
 
 BAD_FIELDS = [
     ("gemm", "group = 64", 'group is for the format "int4_packed", which no matrix has'),
@@ -30,7 +26,6 @@ BAD_FIELDS = [
     ("gemm", 'addressing = "table"', 'unknown field "addressing"'),
     ("experts", 'addressing = "pointers"', 'addressing cannot be "pointers"'),
     ("moe", "batch_invariant = 1", "batch_invariant must be true or false"),
-    ("moe", f"{ALL_INT4}, {EVERY_TENSOR}", "33 tensors, above the limit of 32"),
 ]
 
 

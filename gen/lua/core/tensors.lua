@@ -6,8 +6,6 @@ local tensors = {}
 -- In a shape, the axis whose length is the call's token count.
 tensors.TOKENS = -1
 
-tensors.MOST = 32
-
 local plain_bytes = { i8 = 1, u8 = 1, fp8 = 1, fp8_fnuz = 1, i32 = 4, i64 = 8 }
 
 local function layout(type)
