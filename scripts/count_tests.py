@@ -1,16 +1,35 @@
-"""Adds up pytest's JUnit reports into one closing line. Exits with 1 unless tests ran and none failed."""
+"""Adds up pytest's JUnit reports into one closing line. Exits with 1 unless tests ran and none failed.
 
+Set-up installs every tool that the tests need. So a skip counts as a failure, unless its reason is below.
+"""
+
+import re
 import sys
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+# What no set-up can change about a machine or a checkout.
+GOOD_REASONS = re.compile(
+    "no GPU|needs a GPU|needs WAVESMITH_TEST_DEVICE"
+    "|^this (machine|system) has|^this hipRTC may know|cannot be hidden|cannot hide"
+    "|not a git checkout|no shared data beside the checkout"
+)
+
 
 def outcome(case: ElementTree.Element) -> str:
-    tags = {child.tag for child in case}
-    if tags & {"failure", "error"}:
+    if {child.tag for child in case} & {"failure", "error"}:
         return "failed"
-    return "skipped" if "skipped" in tags else "passed"
+    skip = case.find("skipped")
+    if skip is None:
+        return "passed"
+    reason = skip.get("message", "")
+    if GOOD_REASONS.search(reason):
+        return "skipped"
+    print(
+        f"{case.get('classname')}::{case.get('name')} should have run after set-up: {reason}", file=sys.stderr
+    )
+    return "failed"
 
 
 def outcomes(report: Path) -> list[str]:
