@@ -16,10 +16,25 @@ typedef enum wsr_layout {
     WSR_ODD      /* padded strides; they and the pointer have the least legal alignment */
 } wsr_layout;
 
+typedef enum wsr_inputs {
+    WSR_ORDINARY,
+    WSR_OUTLIERS_IN_X,            /* a few channels are 100 or 10,000 times the rest */
+    WSR_OUTLIERS_IN_INTERMEDIATE, /* the same, between a layer's two products */
+    WSR_SMALL_VALUES,             /* many of which are subnormal in f16 */
+    WSR_INPUT_KINDS
+} wsr_inputs;
+
+typedef struct wsr_variant {
+    const char *name;
+    int64_t tile; /* the most tokens that a block takes, or 0 where the plan names no tile */
+} wsr_variant;
+
 typedef struct wsr_case {
     const char *variant;
     int64_t tokens;
     wsr_layout layout;
+    wsr_inputs inputs;
+    bool by_name;        /* no launch would choose the variant, so the test asks for it */
     const char *aligned; /* under WSR_ODD, the tensors that the variant needs aligned, each between spaces */
     float beta;
     int32_t first_expert;
@@ -43,13 +58,18 @@ typedef struct wsr_test {
     wsr_router_rule router;
     wsr_experts_rule experts;
     wsr_bound bounds[WSR_MAX_BOUNDS];
+    bool each_token;      /* whether every row of `y` must meet its bound, and not only all together */
+    bool batch_invariant; /* whether a token must get the same bits in every case */
     int alignment;
+    const wsr_variant *variants;
+    size_t variant_count;
     const wsr_case *cases;
     size_t case_count;
 } wsr_test;
 
-/* Takes `[--portable] [--full] BUNDLE [DEVICE]`, prints a line that starts with "ok", "FAIL" or "skip" for
- * each case, and returns the exit status that `wavesmith` would. */
+/* Takes `[--portable] [--full] BUNDLE [DEVICE]`. Prints "variants" and their names, and then for each case a
+ * line that starts with "ok", "part" (right, on a part of its size), "FAIL" or "skip", the kernel and the
+ * variant. Returns the exit status that `wavesmith` would. */
 int wsr_main(const wsr_test *test, int argc, char **argv);
 
 #endif

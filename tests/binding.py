@@ -55,6 +55,7 @@ _TensorInfo = _sized(
     shape=c.c_int64 * 3,
     row_bytes=c.c_int64,
     alignment=c.c_uint32,
+    table=c.c_uint32,
 )
 _ScalarInfo = _sized(name=c.c_char_p, type=c.c_int)
 _DeviceInfo = _sized(
@@ -103,6 +104,7 @@ class TensorInfo:
     shape: tuple[int, ...]
     row_bytes: int
     alignment: int
+    table: bool = False
 
     def shape_at(self, tokens: int) -> tuple[int, ...]:
         return tuple(tokens if length == TOKENS else length for length in self.shape)
@@ -161,7 +163,13 @@ class Bundle(_Handle):
         scalars = [_query("ws_bundle_scalar", _ScalarInfo(), *where, i) for i in range(head.scalar_count)]
         infos = tuple(
             TensorInfo(
-                t.name.decode(), t.type.decode(), t.role, tuple(t.shape[: t.rank]), t.row_bytes, t.alignment
+                t.name.decode(),
+                t.type.decode(),
+                t.role,
+                tuple(t.shape[: t.rank]),
+                t.row_bytes,
+                t.alignment,
+                bool(t.table),
             )
             for t in tensors
         )

@@ -1,4 +1,4 @@
-/* Compiles generated tests, runs them, and counts what they report. */
+/* Compiles generated tests and runs them. */
 #include "cli/test/test.h"
 
 #include <libgen.h>
@@ -54,57 +54,17 @@ static int compile_and_run(void *context, size_t index)
     return exit_status;
 }
 
-static bool starts(const char *line, const char *word)
-{
-    return strncmp(line, word, strlen(word)) == 0;
-}
-
-/* Lines that are no verdict come from the simulator or a sanitizer, but for the test's own total. */
-static cli_test_counts read_lines(const tests *t, const char *output)
-{
-    cli_test_counts counts = {0};
-    char *text = gen_format("%s", output), *rest = NULL;
-    for (const char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        const bool passed = starts(line, "ok "), skipped = starts(line, "skip "),
-                   failed = starts(line, "FAIL ");
-        const bool total = !failed && strstr(line, " passed, ");
-        counts.passed += passed;
-        counts.skipped += skipped;
-        counts.failed += failed;
-        if (t->options->out && !total && (t->options->verbose || !(passed || skipped)))
-            (void)fprintf(t->options->out, "%s\n", line);
-    }
-    free(text);
-    return counts;
-}
-
 static bool tally(void *context, size_t index, const gen_outcome *outcome)
 {
     tests *t = context;
     const cli_test_program *test = &t->programs[index];
-    FILE *out = t->options->out;
     if (outcome->exit_status >= GEN_BAD_INPUT && outcome->exit_status <= GEN_FAILED) {
         t->status = gen_fail(t->err, (gen_status)outcome->exit_status, "%s on %s: %.*s", test->kernel,
                              test->device, (int)outcome->output_size - 1, outcome->output);
         return false;
     }
     cli_progress_clear();
-    cli_test_counts counts = read_lines(t, outcome->output);
-    if (outcome->signal || (outcome->exit_status != 0 && counts.failed == 0)) {
-        counts.failed++;
-        if (out)
-            (void)fprintf(out, "FAIL %s: the test ended with status %d\n", test->kernel,
-                          outcome->exit_status);
-    }
-    if (out) {
-        (void)fprintf(out, "%s on %s: %zu of %zu cases right", test->kernel, test->device, counts.passed,
-                      counts.passed + counts.failed);
-        (void)(counts.skipped ? fprintf(out, ", and %zu skipped\n", counts.skipped) : fputc('\n', out));
-        (void)fflush(out);
-    }
-    t->counts->passed += counts.passed;
-    t->counts->failed += counts.failed;
-    t->counts->skipped += counts.skipped;
+    cli_test_count(test, outcome, t->options, t->counts);
     cli_progress("testing", ++t->finished, t->count);
     return true;
 }

@@ -71,6 +71,7 @@ static gen_status build(plan *p, gen_error *err)
     const gen_build_options options = {
         .folder = p->folder,
         .targets = p->targets,
+        .like = p->options->like,
         .kernel = p->options->kernel,
         .choices = p->options->choices,
         .choice_count = p->options->choice_count,

@@ -10,8 +10,11 @@ static gen_status test_file(const char *path, const char *tuning, const cli_test
     if (status == GEN_OK) status = cli_test_spec(spec, options, &counts, err);
     gen_spec_close(spec);
     if (status != GEN_OK && status != GEN_TEST_FAILED) return status;
-    if (counts.skipped)
-        printf("%zu skipped, as too large for the simulator; --full runs them\n", counts.skipped);
+    if (counts.on_a_part || counts.skipped)
+        printf("To fit the simulator, %zu cases ran on a part (fewer tokens or experts), and %zu more were "
+               "skipped. "
+               "--full runs them whole\n",
+               counts.on_a_part, counts.skipped);
     printf("%zu passed, %zu failed\n", counts.passed, counts.failed);
     return status;
 }
@@ -23,10 +26,11 @@ static int run(int argc, char **argv)
     const cli_option options[] = {
         {"device", 'd', "D", "hip:N, cuda:N or sim:ARCH; by default the first GPU", &test.device},
         {"target", 't', "A,B", "what to build, or with no GPU what to simulate", &test.targets},
+        {"like", 0, "CHIP", CLI_LIKE_HELP, &test.like},
         {"kernel", 'k', "NAME", "test this kernel alone", &test.kernel},
         {"tuning", 0, "FILE", "the tuning file; by default the one beside the spec", &tuning},
         {"portable", 0, NULL, "test the portable source", &portable},
-        {"full", 0, NULL, "simulate every case, however long it takes", &full},
+        {"full", 0, NULL, "simulate every case whole, however long it takes", &full},
         {"verbose", 'v', NULL, "show every case", &verbose},
         {"jobs", 'j', "N", "compiles and tests at a time", &jobs},
         {0},

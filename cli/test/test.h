@@ -9,6 +9,7 @@
 typedef struct cli_test_options {
     const char *device;  /* NULL: the first GPU, or without one `sim` for the spec's targets */
     const char *targets; /* between commas; NULL: the device's chip */
+    const char *like;    /* the AMD chip whose schedules the targets get; or NULL */
     const char *kernel;  /* NULL: all of them */
     const gen_choice *choices;
     size_t choice_count;
@@ -20,7 +21,8 @@ typedef struct cli_test_options {
 } cli_test_options;
 
 typedef struct cli_test_counts {
-    size_t passed, failed, skipped;
+    size_t passed, failed, skipped; /* a variant that did not run counts as a failure */
+    size_t on_a_part;               /* of those that passed */
 } cli_test_counts;
 
 /* Builds in a temporary folder, with the tuning that `spec` has read. GEN_TEST_FAILED leaves no message. */
@@ -37,5 +39,9 @@ typedef struct cli_test_program {
  * `options`. */
 gen_status cli_test_run(const cli_test_program *programs, size_t count, const char *bundle,
                         const cli_test_options *options, cli_test_counts *counts, gen_error *err);
+
+/* Adds what a finished program reported to `counts`, and prints its failures and its summary. */
+void cli_test_count(const cli_test_program *test, const gen_outcome *outcome, const cli_test_options *options,
+                    cli_test_counts *counts);
 
 #endif

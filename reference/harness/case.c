@@ -11,8 +11,10 @@ enum { POISON = 0xFF, OUTPUT_GUARD = 0xA5, SCRATCH_GUARD_BYTES = 256, MAX_SCALAR
 
 typedef struct call {
     wsr_session *session;
+    const ws_kernel *kernel;
+    const wsr_run *run;
     const wsr_case *c;
-    const wsr_results *results;
+    wsr_results *results;
     wsr_comparison *comparisons;
     int64_t *picks;                                            /* each token's row of the sample */
     wsr_image before[WSR_MAX_TENSORS], after[WSR_MAX_TENSORS]; /* of the outputs */
@@ -34,18 +36,38 @@ static void copy_input(const wsr_tensor *to, const wsr_tensor *from, const int64
         memcpy(wsr_row(to, 0, row), wsr_row(from, 0, picks ? picks[row] : row), (size_t)from->row_stride);
 }
 
-/* What beta multiplies is as large as the result, so that neither hides the other. */
+static bool reads_output(const call *k, int index)
+{
+    return k->c->beta != 0 && k->session->sample.infos[index].role == WS_INPUT_OUTPUT;
+}
+
+/* What beta multiplies goes with the token's row of the sample. It is as large as the result, so that neither
+ * hides the other. */
 static void start_output(const call *k, int index)
 {
     const wsr_tensor *view = &k->before[index].view;
-    const bool read = k->c->beta != 0 && k->session->sample.infos[index].role == WS_INPUT_OUTPUT;
+    const bool read = reads_output(k, index);
     const double rms = read ? k->results->rms[index] / fabsf(k->c->beta) : 0;
     for (int64_t row = 0; row < view->rows; row++) {
         if (read)
-            wsr_fill(view->type, wsr_row(view, 0, row), view->columns, rms, wsr_random(&k->session->random));
+            wsr_fill(view->type, wsr_row(view, 0, row), view->columns, rms, (uint64_t)k->picks[row]);
         else
             memset(wsr_row(view, 0, row), POISON, wsr_bytes(view->type, view->columns));
     }
+}
+
+/* A table of vectors has one row for each expert. */
+static wsr_tensor device_shape(const call *k, int index)
+{
+    const ws_tensor_info *info = &k->session->sample.infos[index];
+    wsr_tensor shape = k->session->sample.tensors[index];
+    if (info->shape[0] == WS_TOKENS) shape.rows = k->run->tokens;
+    if (info->table && info->rank == 2) {
+        shape.experts = shape.rows;
+        shape.rows = 1;
+        shape.expert_stride = shape.row_stride;
+    }
+    return shape;
 }
 
 static bool place(call *k, int index)
@@ -55,13 +77,13 @@ static bool place(call *k, int index)
     const bool per_token = info->shape[0] == WS_TOKENS;
     const wsr_layout layout = layout_of(k->c, info->name);
     wsr_buffer *buffer = &k->session->buffers[index];
-    if (!per_token && buffer->memory && buffer->layout == layout) return true;
+    if (!per_token && buffer->memory && buffer->placement.layout == layout) return true;
 
-    wsr_tensor shape = sample->tensors[index];
-    if (per_token) shape.rows = k->c->tokens;
+    const wsr_tensor shape = device_shape(k, index);
     const int64_t alignment = layout == WSR_ODD ? (int64_t)info->alignment : sample->test->alignment;
+    const wsr_placement placement = {layout, alignment, info->table != 0, sample->ends_only, sample->absent};
     wsr_buffer_close(buffer);
-    if (!wsr_buffer_open(buffer, k->session->device, &shape, layout, alignment, k->err)) return false;
+    if (!wsr_buffer_open(buffer, k->session->device, &shape, placement, k->err)) return false;
 
     if (info->role != WS_INPUT) {
         k->before[index] = wsr_image_of(buffer, &shape, OUTPUT_GUARD);
@@ -78,8 +100,7 @@ static bool place(call *k, int index)
 
 static bool place_scratch(call *k)
 {
-    if (ws_kernel_scratch_size(k->session->kernel, k->c->tokens, &k->scratch_size, k->err) != WS_OK)
-        return false;
+    if (ws_kernel_scratch_size(k->kernel, k->run->tokens, &k->scratch_size, k->err) != WS_OK) return false;
     ws_device *device = k->session->device;
     return ws_alloc(device, k->scratch_size + SCRATCH_GUARD_BYTES, &k->scratch, k->err) == WS_OK &&
            wsr_device_fill(device, k->scratch, POISON, k->scratch_size, k->err) &&
@@ -103,7 +124,7 @@ static bool launch(const call *k)
     const wsr_session *s = k->session;
     const ws_signature *signature = &s->sample.signature;
     ws_tensor tensors[WSR_MAX_TENSORS] = {0};
-    for (uint32_t i = 0; k->c->tokens > 0 && i < signature->tensor_count; i++) {
+    for (uint32_t i = 0; k->run->tokens > 0 && i < signature->tensor_count; i++) {
         if (k->before[i].bytes && !wsr_upload(&s->buffers[i], &k->before[i], k->err)) return false;
         tensors[i] = wsr_buffer_argument(&s->buffers[i]);
     }
@@ -112,12 +133,12 @@ static bool launch(const call *k)
         ws_scalar_info info = {.size = sizeof info};
         if (ws_bundle_scalar(s->bundle, signature->name, i, &info, k->err) != WS_OK) return false;
         if (strcmp(info.name, "beta") == 0) scalars[i].f32 = k->c->beta;
-        if (strcmp(info.name, "first_expert") == 0) scalars[i].i32 = k->c->first_expert;
+        if (strcmp(info.name, "first_expert") == 0) scalars[i].i32 = k->run->first_expert;
     }
     const ws_launch_args args = {
-        sizeof args, k->c->tokens,    tensors, signature->tensor_count, signature->scalar_count, scalars,
+        sizeof args, k->run->tokens,  tensors, signature->tensor_count, signature->scalar_count, scalars,
         k->scratch,  k->scratch_size, NULL};
-    return ws_launch(s->kernel, &args, k->err) == WS_OK && ws_sync(s->device, NULL, k->err) == WS_OK;
+    return ws_launch(k->kernel, &args, k->err) == WS_OK && ws_sync(s->device, NULL, k->err) == WS_OK;
 }
 
 static bool download(const call *k, int index, uint8_t *to)
@@ -126,26 +147,50 @@ static bool download(const call *k, int index, uint8_t *to)
     return ws_copy(buffer->device, to, buffer->memory, buffer->size, WS_TO_HOST, k->err) == WS_OK;
 }
 
+static bool compare_with_reference(const call *k, int index, int64_t row, wsr_seen *seen)
+{
+    const wsr_tensor *before = &k->before[index].view, *after = &k->after[index].view;
+    const int64_t columns = after->columns;
+    double *got = wsr_allocate(2 * columns, sizeof *got), *want = got + columns;
+    memcpy(want, k->results->values[index] + k->picks[row] * columns, (size_t)columns * sizeof *want);
+    if (reads_output(k, index)) {
+        wsr_decode(after->type, wsr_row(before, 0, row), columns, got);
+        for (int64_t i = 0; i < columns; i++) want[i] += k->c->beta * got[i];
+    }
+    wsr_decode(after->type, wsr_row(after, 0, row), columns, got);
+    const bool right = wsr_compare_row(&k->comparisons[index], row, got, want, seen, k->err);
+    free(got);
+    return right;
+}
+
+/* Bytes that were found right for the same row of the sample need no second look, so large calls are quick.
+ */
+static bool check_row(const call *k, int index, int64_t row)
+{
+    const wsr_sample *sample = &k->session->sample;
+    const wsr_tensor *after = &k->after[index].view;
+    const size_t size = wsr_bytes(after->type, after->columns);
+    wsr_seen *seen = &k->results->seen[index][k->picks[row] + (reads_output(k, index) ? sample->rows : 0)];
+    if (!seen->bytes || memcmp(seen->bytes, wsr_row(after, 0, row), size) != 0) {
+        wsr_seen now = {seen->bytes, k->c->variant, .tokens = k->run->tokens};
+        if (!compare_with_reference(k, index, row, &now)) return false;
+        if (seen->bytes && sample->test->batch_invariant)
+            return wsr_fail(k->err,
+                            "%s[%lld] has other bits than the same token got from %s, in a call of %lld",
+                            after->name, (long long)row, seen->variant, (long long)seen->tokens);
+        if (!now.bytes) now.bytes = wsr_allocate((int64_t)size, 1);
+        memcpy(now.bytes, wsr_row(after, 0, row), size);
+        *seen = now;
+    }
+    wsr_pool_row(&k->comparisons[index], seen);
+    return true;
+}
+
 static bool check_output(const call *k, int index)
 {
-    const wsr_image *before = &k->before[index], *after = &k->after[index];
-    if (!download(k, index, after->bytes) ||
-        !wsr_guards_match(&k->session->buffers[index], before, after, k->err))
-        return false;
-
-    const wsr_type *type = after->view.type;
-    const int64_t columns = after->view.columns;
-    const bool read = k->c->beta != 0 && k->session->sample.infos[index].role == WS_INPUT_OUTPUT;
-    double *got = wsr_allocate(2 * columns, sizeof *got), *want = got + columns;
-    bool right = true;
-    for (int64_t row = 0; right && row < k->c->tokens; row++) {
-        memcpy(want, k->results->values[index] + k->picks[row] * columns, (size_t)columns * sizeof *want);
-        if (read) wsr_decode(type, wsr_row(&before->view, 0, row), columns, got);
-        for (int64_t i = 0; read && i < columns; i++) want[i] += k->c->beta * got[i];
-        wsr_decode(type, wsr_row(&after->view, 0, row), columns, got);
-        right = wsr_compare_row(&k->comparisons[index], row, got, want, k->err);
-    }
-    free(got);
+    bool right = download(k, index, k->after[index].bytes) &&
+                 wsr_guards_match(&k->session->buffers[index], &k->before[index], &k->after[index], k->err);
+    for (int64_t row = 0; right && row < k->run->tokens; row++) right = check_row(k, index, row);
     return right;
 }
 
@@ -167,15 +212,32 @@ static bool each_output(const call *k, bool (*check)(const call *k, int index))
     return true;
 }
 
+/* Ordinary rows come at random, but for a first one that some expert has to work on. Hard rows come in turn,
+ * from a place that differs between cases. */
+static bool pick_rows(const call *k, int64_t earlier_calls)
+{
+    const wsr_sample *sample = &k->session->sample;
+    const int64_t first = (k->c - sample->test->cases) + earlier_calls * k->run->tokens;
+    for (int64_t t = 0; t < k->run->tokens; t++) {
+        const uint64_t draw =
+            sample->inputs == WSR_ORDINARY ? wsr_random(&k->session->random) : (uint64_t)(first + t);
+        k->picks[t] = (int64_t)(draw % (uint64_t)sample->rows);
+    }
+    for (int64_t tries = 0; tries < sample->rows; tries++) {
+        if (wsr_row_has_work(sample, k->results, k->picks[0])) return true;
+        k->picks[0] = (k->picks[0] + 1) % sample->rows;
+    }
+    /* With one expert, any other `first_expert` leaves none. */
+    return sample->experts == 1 || wsr_fail(k->err, "no token of the test reaches an expert");
+}
+
 /* The repeat finds the scratch as the first run left it. */
-static bool run_call(call k, bool repeat)
+static bool run_call(call k, int64_t earlier_calls)
 {
     wsr_session *s = k.session;
-    k.picks = wsr_allocate(k.c->tokens, sizeof *k.picks);
-    for (int64_t t = 0; t < k.c->tokens; t++)
-        k.picks[t] = (int64_t)(wsr_random(&s->random) % (uint64_t)s->sample.rows);
-
-    bool right = place_scratch(&k);
+    const bool repeat = k.run->repeats && earlier_calls == 0;
+    k.picks = wsr_allocate(k.run->tokens, sizeof *k.picks);
+    bool right = pick_rows(&k, earlier_calls) && place_scratch(&k);
     for (int i = 0; right && i < s->sample.call.tensor_count; i++) right = place(&k, i);
     right = right && launch(&k) && scratch_guard_holds(&k) && each_output(&k, check_output);
     if (repeat) right = right && launch(&k) && each_output(&k, check_repeat);
@@ -196,26 +258,30 @@ static double bound_of(const wsr_test *test, const char *output)
     return 0;
 }
 
-bool wsr_run_case(wsr_session *session, const wsr_case *c, int64_t calls, double *error, ws_error *err)
+bool wsr_run_case(wsr_session *session, const ws_kernel *kernel, const wsr_run *run, double *error,
+                  ws_error *err)
 {
     wsr_comparison comparisons[WSR_MAX_TENSORS];
-    call k = {session, c, .comparisons = comparisons, .err = err};
+    call k = {session, kernel, run, run->c, .comparisons = comparisons, .err = err};
     *error = 0;
-    if (c->tokens == 0) return launch(&k);
+    if (run->tokens == 0) return launch(&k);
 
     wsr_sample *sample = &session->sample;
     const int count = sample->call.tensor_count;
-    k.results = wsr_sample_results(sample, c->first_expert);
-    for (int i = 0; i < count; i++)
-        comparisons[i] = (wsr_comparison){
-            &sample->tensors[i], bound_of(sample->test, sample->tensors[i].name), .rms = k.results->rms[i]};
-    for (int64_t i = 0; i < calls; i++)
-        if (!run_call(k, i == 0)) return false;
+    k.results = wsr_sample_results(sample, run->first_expert);
+    for (int i = 0; i < count; i++) {
+        const char *name = sample->tensors[i].name;
+        comparisons[i] =
+            (wsr_comparison){&sample->tensors[i], bound_of(sample->test, name),
+                             sample->test->each_token && strcmp(name, "y") == 0, .rms = k.results->rms[i]};
+    }
+    for (int64_t i = 0; i < run->calls; i++)
+        if (!run_call(k, i)) return false;
 
     for (int i = 0; i < count; i++) {
         const double pooled = wsr_pooled_error(&comparisons[i]);
-        *error = fmax(*error, pooled);
-        if (calls * c->tokens >= WSR_POOLED_ROWS && pooled > comparisons[i].bound)
+        *error = fmax(*error, comparisons[i].each_row ? comparisons[i].worst : pooled);
+        if (run->calls * run->tokens >= WSR_POOLED_ROWS && pooled > comparisons[i].bound)
             return wsr_fail(err, "%s has a relative error of %.3g, and the bound is %.3g",
                             sample->tensors[i].name, pooled, comparisons[i].bound);
     }

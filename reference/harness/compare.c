@@ -4,8 +4,9 @@
 
 #include "internal.h"
 
-/* The bound is for many rows together. One row may be this many times as far off, and one element this many,
- * both against the larger of that row and a typical one, since a row can be small by cancelling. */
+/* Short rows can be small by cancelling, so their bound is for many together. One of them may be this many
+ * times as far off, against the larger of itself and a typical row. In any row, one element may be this many.
+ */
 static const double ROW_FACTOR = 3, ELEMENT_FACTOR = 8;
 
 bool wsr_fail(ws_error *err, const char *format, ...)
@@ -43,13 +44,14 @@ static double excess(const wsr_type *type, double got, double want)
     return got == rounded ? 0 : fabs(fabs(got - want) - fabs(rounded - want));
 }
 
-static bool close_row(wsr_comparison *c, int64_t row, const double *got, const double *want, ws_error *err)
+static bool close_row(const wsr_comparison *c, int64_t row, const double *got, const double *want,
+                      wsr_seen *seen, ws_error *err)
 {
     const wsr_type *type = c->output->type;
     const int64_t columns = c->output->columns;
     double squared_value = 0, squared_excess = 0;
     for (int64_t i = 0; i < columns; i++) squared_value += want[i] * want[i];
-    const double allowed = c->bound * fmax(c->rms, sqrt(squared_value / (double)columns));
+    const double allowed = c->bound * fmax(c->each_row ? 0 : c->rms, sqrt(squared_value / (double)columns));
 
     for (int64_t i = 0; i < columns; i++) {
         const double beyond = excess(type, got[i], want[i]);
@@ -57,18 +59,28 @@ static bool close_row(wsr_comparison *c, int64_t row, const double *got, const d
         squared_excess += beyond * beyond;
         /* An output too narrow to meet the bound is not charged for its rounding. */
         const double error = type->rounding > c->bound || isinf(got[i]) ? beyond : got[i] - want[i];
-        c->squared_error += error * error;
+        seen->squared_error += error * error;
     }
-    c->squared_value += squared_value;
+    seen->squared_value = squared_value;
     const double error = sqrt(squared_excess / (double)columns);
-    if (error <= ROW_FACTOR * allowed) return true;
-    return wsr_fail(err, "%s[%lld] has a relative error of %.3g", c->output->name, (long long)row,
-                    error / allowed * c->bound);
+    const double factor = c->each_row ? 1 : ROW_FACTOR;
+    if (error <= factor * allowed) return true;
+    return wsr_fail(err, "%s[%lld] has a relative error of %.3g, and the bound for a row is %.3g",
+                    c->output->name, (long long)row, error / allowed * c->bound, factor * c->bound);
 }
 
-bool wsr_compare_row(wsr_comparison *c, int64_t row, const double *got, const double *want, ws_error *err)
+bool wsr_compare_row(const wsr_comparison *c, int64_t row, const double *got, const double *want,
+                     wsr_seen *seen, ws_error *err)
 {
-    return c->bound == 0 ? equal_row(c, row, got, want, err) : close_row(c, row, got, want, err);
+    seen->squared_error = seen->squared_value = 0;
+    return c->bound == 0 ? equal_row(c, row, got, want, err) : close_row(c, row, got, want, seen, err);
+}
+
+void wsr_pool_row(wsr_comparison *c, const wsr_seen *seen)
+{
+    c->squared_error += seen->squared_error;
+    c->squared_value += seen->squared_value;
+    if (seen->squared_value > 0) c->worst = fmax(c->worst, sqrt(seen->squared_error / seen->squared_value));
 }
 
 double wsr_pooled_error(const wsr_comparison *c)

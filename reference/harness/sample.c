@@ -28,23 +28,32 @@ ws_status wsr_sample_describe(wsr_sample *sample, const wsr_test *test, const ws
         status = ws_bundle_tensor(bundle, test->kernel, i, &sample->infos[i], err);
         if (status == WS_OK) sample->tensors[sample->call.tensor_count++] = shape_of(&sample->infos[i]);
     }
+    const wsr_tensor *up = wsr_input(sample, "up");
+    sample->experts = up ? up->experts : 0;
+    sample->call.absent = sample->absent;
     return status;
 }
 
 int64_t wsr_host_rows(const wsr_tensor *tensor)
 {
-    return tensor->rows + (tensor->experts - 1) * WSR_EXPERT_SHIFT;
+    return tensor->rows + (tensor->experts - 1) * (tensor->expert_stride / tensor->row_stride);
 }
 
-void wsr_sample_fill(wsr_sample *sample, int64_t rows)
+void wsr_sample_fill(wsr_sample *sample, wsr_inputs inputs, int64_t rows)
 {
+    wsr_sample_free(sample);
+    sample->inputs = inputs;
     sample->rows = rows;
+    bool tables = false;
     for (int i = 0; i < sample->call.tensor_count; i++) {
         wsr_tensor *tensor = &sample->tensors[i];
+        *tensor = shape_of(&sample->infos[i]);
+        tables = tables || sample->infos[i].table;
         if (sample->infos[i].shape[0] == WS_TOKENS) tensor->rows = rows;
         if (sample->infos[i].role == WS_INPUT)
             tensor->data = wsr_allocate(wsr_host_rows(tensor), (size_t)tensor->row_stride);
     }
+    sample->absent[WSR_ABSENT_EXPERT] = tables && inputs == WSR_ORDINARY;
     sample->test->operation->fill(sample);
 }
 
@@ -55,18 +64,20 @@ static double root_mean_square(const double *values, int64_t count)
     return sqrt(sum / (double)count);
 }
 
-const wsr_results *wsr_sample_results(wsr_sample *sample, int32_t first_expert)
+wsr_results *wsr_sample_results(wsr_sample *sample, int32_t first_expert)
 {
-    for (const wsr_results *known = sample->results; known; known = known->next)
+    for (wsr_results *known = sample->results; known; known = known->next)
         if (known->first_expert == first_expert) return known;
 
     wsr_results *results = wsr_allocate(1, sizeof *results);
     results->next = sample->results;
     sample->results = results;
     results->first_expert = sample->call.first_expert = first_expert;
-    for (int i = 0; i < sample->call.tensor_count; i++)
-        if (sample->infos[i].shape[0] == WS_TOKENS)
-            results->values[i] = wsr_allocate(sample->rows * sample->tensors[i].columns, sizeof(double));
+    for (int i = 0; i < sample->call.tensor_count; i++) {
+        if (sample->infos[i].shape[0] != WS_TOKENS) continue;
+        results->values[i] = wsr_allocate(sample->rows * sample->tensors[i].columns, sizeof(double));
+        results->seen[i] = wsr_allocate(2 * sample->rows, sizeof(wsr_seen));
+    }
     sample->test->operation->expect(sample, results);
     for (int i = 0; i < sample->call.tensor_count; i++)
         if (results->values[i])
@@ -74,61 +85,34 @@ const wsr_results *wsr_sample_results(wsr_sample *sample, int32_t first_expert)
     return results;
 }
 
+bool wsr_row_has_work(const wsr_sample *sample, const wsr_results *results, int64_t row)
+{
+    if (sample->experts == 0) return true;
+    const wsr_tensor *ids = wsr_input(sample, "ids");
+    const double *chosen = wsr_output(sample, results, "ids") + row * ids->columns;
+    for (int64_t slot = 0; slot < ids->columns; slot++) {
+        const double expert =
+            (ids->data ? wsr_element(ids, 0, row, slot) : chosen[slot]) - results->first_expert;
+        if (expert >= 0 && expert < (double)sample->experts && !sample->absent[(int64_t)expert]) return true;
+    }
+    return false;
+}
+
 void wsr_sample_free(wsr_sample *sample)
 {
     while (sample->results) {
         wsr_results *results = sample->results;
         sample->results = results->next;
-        for (int i = 0; i < WSR_MAX_TENSORS; i++) free(results->values[i]);
+        for (int i = 0; i < WSR_MAX_TENSORS; i++) {
+            for (int64_t row = 0; results->seen[i] && row < 2 * sample->rows; row++)
+                free(results->seen[i][row].bytes);
+            free(results->seen[i]);
+            free(results->values[i]);
+        }
         free(results);
     }
-    for (int i = 0; i < sample->call.tensor_count; i++) free(sample->tensors[i].data);
-}
-
-const wsr_tensor *wsr_input(const wsr_sample *sample, const char *name)
-{
-    return wsr_find(&sample->call, name, "");
-}
-
-double *wsr_output(const wsr_sample *sample, const wsr_results *results, const char *name)
-{
-    return results->values[wsr_input(sample, name) - sample->tensors];
-}
-
-static uint64_t seed_of(const wsr_tensor *tensor)
-{
-    uint64_t seed = 0;
-    for (const char *letter = tensor->name; *letter; letter++) seed = seed * 31 + (uint8_t)*letter;
-    return seed;
-}
-
-void wsr_fill_input(const wsr_tensor *tensor, double rms)
-{
-    if (tensor && tensor->data)
-        wsr_fill(tensor->type, tensor->data, wsr_host_rows(tensor) * tensor->columns, rms, seed_of(tensor));
-}
-
-void wsr_fill_input_between(const wsr_tensor *tensor, double low, double high)
-{
-    if (tensor && tensor->data)
-        wsr_fill_uniform(tensor->type, tensor->data, wsr_host_rows(tensor) * tensor->columns, low, high,
-                         seed_of(tensor));
-}
-
-void wsr_fill_ids(const wsr_tensor *ids, int64_t end)
-{
-    /* The last two are valid ids if they are cut to 32 bits. */
-    const double invalid[] = {-1, (double)end, INT32_MIN, INT32_MAX, 0x1p32, -0x1p32};
-    uint64_t state = seed_of(ids);
-    double id = 0;
-    for (int64_t slot = 0; ids->data && slot < ids->rows * ids->columns; slot++) {
-        const uint64_t kind = wsr_random(&state) % 16, pick = wsr_random(&state);
-        if (kind == 0 || slot / ids->columns == 1)
-            id = invalid[pick % (sizeof invalid / sizeof invalid[0])];
-        else if (kind == 1)
-            id = floor((double)end / 2);
-        else if (kind > 2)
-            id = (double)(pick % (uint64_t)end);
-        ids->type->encode((uint8_t *)ids->data + slot * ids->type->bytes, id);
+    for (int i = 0; i < sample->call.tensor_count; i++) {
+        free(sample->tensors[i].data);
+        sample->tensors[i].data = NULL;
     }
 }

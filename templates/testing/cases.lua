@@ -1,5 +1,7 @@
 -- The cases of a generated test, from the plan's variants: the ends of each token range and the edges of each
--- token tile, with every tensor aligned and with as little alignment as still reaches the variant.
+-- token tile, with every tensor aligned and with as little alignment as still reaches the variant. Each variant
+-- also meets each kind of hard input once.
+local HARD_TOKENS = 4 -- one for each kind of row in a hard input
 local LAYOUT_ORDER = { WSR_PACKED = 1, WSR_ALIGNED = 2, WSR_ODD = 3 }
 
 local function holds(variant, tokens)
@@ -41,38 +43,64 @@ local function taken(variants, tokens, aligned)
   end
 end
 
-local function add_cases(cases, variants, variant, large)
-  local names = needs(variant)
-  local aligned = #names > 0 and " " .. table.concat(names, " ") .. " " or nil
-  for index, tokens in ipairs(token_counts(variant, large)) do
-    local function add(layout, tensors)
-      -- Each layout meets both kinds of scalars, and so does each token count.
-      local plain = (index + LAYOUT_ORDER[layout]) % 2 == 1
-      cases[#cases + 1] = { variant = variant.name, tokens = tokens, layout = layout, aligned = tensors, plain = plain }
-    end
-    if taken(variants, tokens) == variant then
-      add("WSR_ALIGNED")
-      if index == 2 then add("WSR_PACKED") end
-    end
-    if taken(variants, tokens, variant.align or {}) == variant then add("WSR_ODD", aligned) end
-  end
+-- The layouts in which a launch of that many tokens takes the variant.
+local function layouts_for(variants, variant, tokens)
+  local layouts = {}
+  if taken(variants, tokens) == variant then layouts[1] = "WSR_ALIGNED" end
+  if taken(variants, tokens, variant.align or {}) == variant then layouts[#layouts + 1] = "WSR_ODD" end
+  return layouts
 end
 
--- Cases of one layout run together, because a change of layout uploads the weights again.
-local function sort_by_layout(cases)
+local function new_case(variant, tokens, layout, plain)
+  local names = needs(variant)
+  local aligned = layout == "WSR_ODD" and #names > 0 and " " .. table.concat(names, " ") .. " " or nil
+  return { variant = variant.name, tokens = tokens, layout = layout, aligned = aligned, plain = plain }
+end
+
+local function ordinary_cases(variants, variant, large)
+  local cases = {}
+  for index, tokens in ipairs(token_counts(variant, large)) do
+    local layouts = layouts_for(variants, variant, tokens)
+    if index == 2 and layouts[1] == "WSR_ALIGNED" then layouts[#layouts + 1] = "WSR_PACKED" end
+    for _, layout in ipairs(layouts) do
+      -- Each layout meets both kinds of scalars, and so does each token count.
+      cases[#cases + 1] = new_case(variant, tokens, layout, (index + LAYOUT_ORDER[layout]) % 2 == 1)
+    end
+  end
+  return cases
+end
+
+-- A case of few tokens. It asks for the variant by name where no launch of a size that can be tested takes it.
+local function small_case(variants, variant, large)
+  local tokens = math.min(math.max(HARD_TOKENS, variant.min_tokens or 1), variant.max_tokens or math.maxinteger)
+  local layout = tokens <= 16 * large and layouts_for(variants, variant, tokens)[1]
+  local case = new_case(variant, layout and tokens or math.min(tokens, large), layout or "WSR_ODD", true)
+  case.by_name = not layout
+  return case
+end
+
+-- Cases with one kind of input and one layout run together, because a change of either uploads the weights again.
+local function sort_by_weights(cases)
   for index, case in ipairs(cases) do
-    case.key = ("%d%s %06d"):format(LAYOUT_ORDER[case.layout], case.aligned or "", index)
+    case.key = ("%s %d%s %06d"):format(case.inputs or "", LAYOUT_ORDER[case.layout], case.aligned or "", index)
   end
   table.sort(cases, function(a, b) return a.key < b.key end)
 end
 
 -- Gives the cases, and the alignment that serves every variant. In a `plain` case the scalars are 0.
-return function(variants, large)
+-- `hard_inputs` lists values of wsr_inputs.
+return function(variants, large, hard_inputs)
   local cases, alignment = { { variant = "empty", tokens = 0, layout = "WSR_PACKED", plain = true } }, 16
   for _, variant in ipairs(variants) do
-    add_cases(cases, variants, variant, large)
+    local own = ordinary_cases(variants, variant, large)
+    if #own == 0 then own[1] = small_case(variants, variant, large) end
+    for _, inputs in ipairs(hard_inputs) do
+      own[#own + 1] = small_case(variants, variant, large)
+      own[#own].inputs = inputs
+    end
+    table.move(own, 1, #own, #cases + 1, cases)
     for _, bytes in pairs(variant.align or {}) do alignment = math.max(alignment, bytes) end
   end
-  sort_by_layout(cases)
+  sort_by_weights(cases)
   return cases, alignment
 end

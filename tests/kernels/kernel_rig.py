@@ -21,7 +21,7 @@ import binding
 import cref
 import numpy as np
 import pytest
-from placement import Buffer, Sparse
+from placement import Buffer, Sparse, Table
 
 GPU = os.environ.get("WAVESMITH_TEST_DEVICE")
 FAMILIES = [
@@ -139,9 +139,9 @@ class Rig:
             return value
         return cref.encode(info.type, np.broadcast_to(value, info.shape_at(tokens)))
 
-    def reference(self, tokens, inputs, first_expert=0):
+    def reference(self, tokens, inputs, first_expert=0, absent=None):
         tensors = {name: (self.infos[name].type, self.stored(name, inputs[name], tokens)) for name in inputs}
-        return cref.compute(self.operation, self.fields, tensors, first_expert)
+        return cref.compute(self.operation, self.fields, tensors, first_expert, absent)
 
     def launch(self, tokens, tensors, scalars):
         size = self.kernel.scratch_size(tokens)
@@ -168,7 +168,8 @@ class Rig:
                     data = self.stored(name, inputs[name], tokens)
                 else:
                     data = np.full((tokens, info.row_bytes), 0xFF, np.uint8)
-                buffers[name] = (places or {}).get(name, Buffer)(self.device, info, data, layout)
+                place = (places or {}).get(name, Table if info.table else Buffer)
+                buffers[name] = place(self.device, info, data, layout)
             self.launch(tokens, {name: buffer.tensor for name, buffer in buffers.items()}, scalars)
             written = [info for info in self.infos.values() if info.role != binding.INPUT]
             return {info.name: cref.decode(info.type, buffers[info.name].read()) for info in written}

@@ -14,6 +14,7 @@ TRIPLES = [
     ("mxfp4", "iq4_xs", "fp8_block"),
     ("q4_0", "iq4_nl", "q5_1"),
 ]
+PLANES = ["", "_scale", "_zero", "_global"]
 
 
 def layer(gate, up=None, down=None, **fields):
@@ -33,25 +34,32 @@ def bound(rig):
     )
 
 
+def random_matrix(rig, name, rms, seed):
+    """The bytes of a matrix and of its planes."""
+    infos = [rig.infos[name + suffix] for suffix in PLANES if name + suffix in rig.infos]
+    tensors = {
+        info.name: (info.type, np.empty((*info.shape[:-1], info.row_bytes), np.uint8)) for info in infos
+    }
+    cref.fill_matrix(tensors, name, rms, seed)
+    return {plane: data for plane, (_, data) in tensors.items()}
+
+
 def random_inputs(rig, tokens, gain=1):
     """Gate and up give values of about `gain`. Every id is valid, and some repeat."""
     rng, inputs = np.random.default_rng(7), {}
     for seed, (name, info) in enumerate(rig.infos.items()):
-        shape, matrix = info.shape_at(tokens), name.removesuffix("_scale")
-        size = gain if matrix.endswith(("gate", "up")) else 2 if name == "router" else 1
-        if info.role != binding.INPUT:
+        shape = info.shape_at(tokens)
+        size = gain if name.endswith(("gate", "up")) else 2 if name == "router" else 1
+        if info.role != binding.INPUT or name in inputs:
             continue
         if name == "ids":
             inputs[name] = rng.integers(0, rig.infos["up"].shape[0], shape)
         elif name in ("weights", "expert_scale"):
             inputs[name] = rng.uniform(0.25, 1.25, shape)
-        elif name.endswith("_scale"):
-            rms = size / np.sqrt(rig.infos[matrix].shape[-1])
-            inputs[name] = rng.uniform(0.5, 1.5, shape) * rms / cref.FP8_BLOCK_RMS
         elif name.endswith("bias") or rig.per_token(name):
             inputs[name] = cref.rounded(info.type, rng.normal(0, 0.1 if name == "bias" else 1, shape))
         else:
-            inputs[name] = cref.random(info.type, shape, size / np.sqrt(shape[-1]), seed)
+            inputs |= random_matrix(rig, name, size / np.sqrt(shape[-1]), seed)
     return inputs
 
 

@@ -1,5 +1,5 @@
-TEST_PROGRAMS += $(BUILD)/tests/librecorder.so
+TEST_PROGRAMS += $(BUILD)/tests/librecorder.so $(BUILD)/tests/libfaulty_sim.so
 
-$(BUILD)/tests/librecorder.so: $(call objects,tests/kernels/recorder.c)
+$(BUILD)/tests/librecorder.so $(BUILD)/tests/libfaulty_sim.so: $(BUILD)/tests/lib%.so: $(BUILD)/obj/tests/kernels/%.o
 	@mkdir -p $(@D)
-	$(LINK) -shared $^ -o $@
+	$(LINK) -shared $^ -ldl -o $@

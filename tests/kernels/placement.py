@@ -90,3 +90,24 @@ class Sparse:
     def read(self):
         parts = [self.device.read(place, self.shape[-1]) for place in self.places]
         return np.frombuffer(b"".join(parts), np.uint8).reshape(self.shape)
+
+
+class Table:
+    """Each expert in an allocation of its own, and their addresses. Those in `absent` have null ones."""
+
+    def __init__(self, device, info, data, layout, absent=()):
+        rows = len(info.shape) == 3
+        if layout == "odd":  # only the rows may lack alignment
+            layout = (16, _padded(data.shape[-1], info.alignment))
+        experts = {e: Buffer(device, info, data[e], layout) for e in range(len(data)) if e not in absent}
+        addresses = np.array(
+            [experts[e].tensor.data if e in experts else 0 for e in range(len(data))], np.uint64
+        )
+        assert not (addresses % 16).any(), f"packed experts of {info.name} would end off 16 bytes"
+        table = Buffer(device, info, addresses.view(np.uint8), "packed")
+        self.buffers = [*experts.values(), table]
+        self.tensor = binding.Tensor(table.tensor.data, self.buffers[0].tensor.row_stride if rows else 0)
+
+    def close(self):
+        for buffer in self.buffers:
+            buffer.close()

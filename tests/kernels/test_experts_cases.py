@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kernel_rig import GPU, WAVES, Rig, assert_same_bits, assert_within, distinct, lua, slow
+from kernel_rig import GPU, WAVES, Rig, assert_same_bits, assert_within, distinct, lua, pooled, slow
 from layers import LayerU, bound, check_layer, layer, random_inputs
 
 on_both_waves = pytest.mark.parametrize("target", distinct(WAVES))
@@ -148,3 +148,18 @@ def test_many_experts_that_the_sorting_blocks_share_unevenly(target):
     rig = Rig("experts", layer("f16", hidden=16, intermediate=16, experts=70, k=8), target)
     for index, tokens in enumerate(rig.starts()):
         check_layer(rig, tokens, first_expert=9 * (index % 2))
+
+
+@on_both_waves
+def test_a_block_of_zero_codes_adds_nothing_at_any_scale(target):
+    """mxfp4's largest scales overflow f16 and bf16, and times a large code f32 too."""
+    rig = Rig("experts", layer("mxfp4", hidden=96, intermediate=96), target)
+    for tokens in {1, 70, *rig.starts(200)}:
+        inputs = random_inputs(rig, pooled(tokens))
+        for name in ("gate", "up", "down"):
+            blocks = inputs[name].reshape(4, 96, 3, 17)
+            blocks[:, :, 1] = 0
+            blocks[:, :, 1, 0] = np.resize([252, 253, 255, 254, 0], 96)
+        want = rig.reference(pooled(tokens), inputs)["y"]
+        assert np.isfinite(want).all()
+        assert_within(rig.run_pooled(tokens, inputs)["y"], want, bound(rig))

@@ -1,5 +1,7 @@
 """The GEMM against f64, and on inputs whose results are exact."""
 
+import re
+
 import cref
 import numpy as np
 import pytest
@@ -149,3 +151,26 @@ def test_rows_that_are_copied_straight_to_lds(dtype, out, k):
     assert "ws_copier<Tile" in rig.source
     for index, tokens in enumerate(rig.starts(50_000 if GPU else 300)):
         check_random(rig, tokens, "aligned", index % 2)
+
+
+@pytest.mark.parametrize(("k", "value"), [(140_000, 127), (131_072, -128)])
+def test_a_k_whose_integer_sum_could_wrap_is_refused(wavesmith, tmp_path, k, value):
+    assert k * value**2 >= 2**31
+    (tmp_path / "s.lua").write_text(f'gemm "g" {{ n = 1, k = {k}, dtype = "i8", out = "f32" }}')
+    assert re.search(
+        r"s\.lua:1:.*\bk\b", wavesmith("build", tmp_path / "s.lua", "-o", tmp_path, status=2).stderr
+    )
+
+
+@pytest.mark.parametrize("target", native_first(["gfx1201"]))
+def test_the_largest_integer_sum_does_not_wrap(target):
+    rig = gemm(target, 1, 131_071, "i8")
+    for tokens in rig.starts(20):
+        np.testing.assert_allclose(rig.run(tokens, {"x": -128, "w": -128})["y"], 131_071 * 128**2, 1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f16", slow("bf16")])
+def test_a_long_sum_does_not_drift_on_gfx11(dtype):
+    rig = gemm("gfx1100", 16, 65_536, dtype, tile={"m": 16, "n": 16})
+    inputs = uniform(rig, 16, 1)
+    assert_within(rig.run(16, {"x": inputs["x"], "w": inputs["w"]})["y"], inputs["x"] @ inputs["w"].T, 1e-4)

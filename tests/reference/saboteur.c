@@ -37,6 +37,9 @@ ws_status __wrap_ws_launch(const ws_kernel *kernel, const ws_launch_args *args, 
     if (asked("row")) scale_row(last, 1.0004F);
     for (int64_t row = 0; asked("drift") && row < args->tokens; row++) scale_row(row_of(args, row), 1.00012F);
     if (asked("bit")) *(char *)last ^= 1;
+    for (int64_t row = 0; asked("batch") && args->tokens > 8 && row < args->tokens; row++)
+        *(char *)row_of(args, row) ^= 1;
+    if (asked("place") && args->tokens > 1) *(char *)row_of(args, 1) ^= 1;
     if (asked("repeat") && ++calls % 2) *(char *)last ^= 1;
     if (asked("before")) row_of(args, 0)[-1] = 0;
     if (asked("after")) last[COLUMNS] = 0;

@@ -10,6 +10,7 @@ import pytest
 SPEC = """targets { "gfx1100", "gfx1151", "gfx942", "sm_90" }
 router "route" { experts = 40, k = 32, score = "sigmoid", select_bias = true, scale = 0.1 }
 gemm "proj" { n = 32, k = 24, dtype = "f16" }
+gemm "same" { n = 32, k = 24, dtype = "f32", batch_invariant = true }
 """
 LAYER = """moe "layer" {
   hidden = 64, intermediate = 32, activation = "swiglu_oai", biases = true, expert_scale = true,
@@ -39,8 +40,8 @@ def built(wavesmith, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def sabotaged(built, build_dir, root):
-    """Runs a kernel's generated test, of its first few cases, with the saboteur."""
+def compile_test(built, build_dir, root):
+    """Compiles the text of a generated test, with the saboteur."""
     libraries = [
         f"-L{build_dir}/lib",
         f"-Wl,-rpath,{build_dir}/lib",
@@ -57,12 +58,24 @@ def sabotaged(built, build_dir, root):
         f"-I{build_dir}/include",
         "-Wl,--wrap=ws_launch",
     ]
-    for kernel in ("route", "proj"):
-        source = built / f"{kernel}.c"
-        text = (built / "gfx1100" / f"{kernel}_test.c").read_text()
-        source.write_text(re.sub(r".*\.tokens = \d{3}.*\n", "", text))
-        saboteur = root / "tests/reference/saboteur.c"
-        subprocess.run(["cc", *flags, source, saboteur, "-o", built / kernel, *libraries], check=True)
+
+    def make(name, text):
+        source, saboteur = built / f"{name}.c", root / "tests/reference/saboteur.c"
+        source.write_text(text)
+        subprocess.run(["cc", *flags, source, saboteur, "-o", built / name, *libraries], check=True)
+        return built / name
+
+    return make
+
+
+def few_tokens(text):
+    return re.sub(r"\.tokens = \d{3,}", ".tokens = 40, .by_name = 1", text.replace(", .by_name = true", ""))
+
+
+@pytest.fixture(scope="module")
+def sabotaged(built, compile_test):
+    for kernel in ("route", "proj", "same"):
+        compile_test(kernel, few_tokens((built / "gfx1100" / f"{kernel}_test.c").read_text()))
 
     def run(kernel, kind):
         command = [built / kernel, built / "my spec.wsb", "sim:gfx1100"]
@@ -73,7 +86,7 @@ def sabotaged(built, build_dir, root):
     return run
 
 
-@pytest.mark.parametrize("kernel", ["route", "proj"])
+@pytest.mark.parametrize("kernel", ["route", "proj", "same"])
 def test_a_right_kernel_passes(sabotaged, kernel):
     done = sabotaged(kernel, "none")
     assert (done.returncode, totals(done.stdout)[1]) == (0, 0), done.stdout
@@ -87,6 +100,8 @@ def test_a_right_kernel_passes(sabotaged, kernel):
         ("proj", "unwritten", r"y\[\d+\]\[0\] is -?nan"),
         ("proj", "row", r"y\[\d+\] has a relative error"),
         ("proj", "drift", "y has a relative error of .*, and the bound is 0.0001"),
+        ("same", "batch", r"y\[\d+\] has other bits than the same token got from \w+, in a call of \d+"),
+        ("same", "place", r"y\[\d+\] has other bits than the same token got"),
         ("proj", "repeat", "a second run gave other bits in y"),
         ("proj", "before", "the bytes before y were written"),
         ("proj", "after", r"the padding after y\[\d+\] was written"),
@@ -98,6 +113,21 @@ def test_a_wrong_result_fails(sabotaged, kernel, kind, message):
     assert done.returncode == 1
     assert re.search(message, done.stdout), done.stdout
     assert totals(done.stdout)[1] == done.stdout.count("FAIL ")
+
+
+def test_only_a_batch_invariant_kernel_must_keep_its_bits(sabotaged):
+    assert sabotaged("proj", "batch").returncode == 0
+
+
+def test_a_variant_without_a_case_is_named(built, compile_test):
+    text = (built / "gfx1100/proj_test.c").read_text()
+    variant = re.search(r'"(\w+)", \.tile', text)[1]
+    program = compile_test("lacking", re.sub(rf'.*"{variant}", \.tokens.*\n', "", few_tokens(text)))
+    done = subprocess.run(
+        [program, built / "my spec.wsb", "sim:gfx1100"], capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, totals(done.stdout)[1]) == (1, 1)
+    assert f"FAIL proj {variant}: the variant did not run" in done.stdout
 
 
 def test_the_cases_visit_both_ends_of_every_variant(wavesmith, built):
@@ -125,7 +155,7 @@ def test_without_a_gpu_it_simulates_one_target_of_each_family(wavesmith, tmp_pat
 def test_a_layer_passes(wavesmith, tmp_path, text, flags):
     output = wavesmith("test", write(tmp_path, text), "--device", "sim:gfx1201", "--verbose", *flags).stdout
     passed, failed = totals(output)
-    assert (passed, failed) == (output.count("\nok ") + output.startswith("ok "), 0)
+    assert (passed, failed) == (len(re.findall(r"^(ok|part) ", output, re.MULTILINE)), 0)
     assert re.search(r"^ok .* odd strides, beta -0.5, first_expert 1: error", output, re.MULTILINE)
 
 
