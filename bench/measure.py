@@ -19,7 +19,7 @@ def _joined(numbers: list[int]) -> str:
 
 
 def _add_resources(row: Row, built: Built) -> None:
-    row.variant = built.variant(row.tokens)["name"]
+    row.bundle, row.variant = built.bundle.name, built.variant(row.tokens)["name"]
     row.registers = _joined(built.each_launch(row.tokens, "vgprs"))
     lost = {
         "SPILL": built.each_launch(row.tokens, "spills"),

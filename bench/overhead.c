@@ -52,7 +52,7 @@ static void start_cold(void)
 {
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     setenv("AMD_COMGR_CACHE", "0", 1);
-    const char *temporary = ws_os_variable("TMPDIR");
+    const char *temporary = getenv("TMPDIR");
     if (!ws_os_join(cache, temporary ? temporary : "/tmp", "wavesmith-XXXXXX") || !mkdtemp(cache))
         require(ws_fail(&err, WS_BAD_ARGUMENT, "cannot make the folder %.900s", cache));
     atexit(remove_cache);
@@ -66,7 +66,7 @@ static ws_kernel *load(const char *path, route expected)
     require(ws_bundle_open(path, &bundle, &err));
     require(ws_kernel_load(bundle, device, ws_bundle_kernel_name(bundle, 0), &options, &kernel, &err));
     ws_bundle_close(bundle);
-    const route compiled = kernel->cached ? FROM_CACHE : FROM_COMPILER;
+    const route compiled = kernel->compiled.cached ? FROM_CACHE : FROM_COMPILER;
     if ((kernel->origin == WS_FROM_OBJECT ? FROM_BUNDLE : compiled) == expected) return kernel;
     ws_kernel_close(kernel);
     ws_set_error(&err, "%s must have %s code object for %s", path, expected == FROM_BUNDLE ? "a" : "no",

@@ -31,6 +31,7 @@ class Row:
     spills: str = ""
     steps: str = ""
     note: str = ""
+    bundle: str = ""  # its name in the cache
 
     def line(self, detailed: bool) -> str:
         def cell(us: float) -> str:

@@ -8,6 +8,16 @@ bool bench_has_tokens(const ws_tensor_info *tensor)
     return tensor->shape[0] == WS_TOKENS;
 }
 
+uint32_t bench_tensor_named(const bench_signature *signature, const char *name, const char *suffix)
+{
+    const size_t length = strlen(name);
+    for (uint32_t i = 0; i < signature->count; i++) {
+        const char *other = signature->tensors[i].name;
+        if (strncmp(other, name, length) == 0 && strcmp(other + length, suffix) == 0) return i;
+    }
+    return BENCH_NO_TENSOR;
+}
+
 bool bench_name_ends(const ws_tensor_info *tensor, const char *suffix)
 {
     const size_t length = strlen(tensor->name), tail = strlen(suffix);
@@ -35,7 +45,9 @@ static double tensor_bytes(const ws_tensor_info *tensor, int64_t tokens)
 static double products_a_token(const ws_tensor_info *tensor, int64_t slots)
 {
     if (tensor->rank < 2 || bench_has_tokens(tensor)) return 0;
-    if (bench_name_ends(tensor, "_bias") || bench_name_ends(tensor, "_scale")) return 0;
+    if (bench_name_ends(tensor, "_bias") || bench_name_ends(tensor, "_scale") ||
+        bench_name_ends(tensor, "_zero"))
+        return 0;
     const double matrix = (double)tensor->shape[tensor->rank - 2] * (double)bench_columns(tensor);
     return tensor->rank == 3 ? matrix * (double)slots : matrix;
 }
@@ -74,7 +86,8 @@ bool bench_signature_equal(const bench_signature *a, const bench_signature *b)
     for (uint32_t i = 0; i < a->count && equal; i++) {
         const ws_tensor_info *x = &a->tensors[i], *y = &b->tensors[i];
         equal = strcmp(x->name, y->name) == 0 && strcmp(x->type, y->type) == 0 && x->role == y->role &&
-                x->rank == y->rank && memcmp(x->shape, y->shape, x->rank * sizeof *x->shape) == 0;
+                x->table == y->table && x->rank == y->rank &&
+                memcmp(x->shape, y->shape, x->rank * sizeof *x->shape) == 0;
     }
     return equal;
 }

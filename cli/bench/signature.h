@@ -24,6 +24,11 @@ ws_status bench_signature_read(const ws_bundle *bundle, const char *kernel, benc
 /* Whether the same tensors serve both. */
 bool bench_signature_equal(const bench_signature *a, const bench_signature *b);
 
+enum { BENCH_NO_TENSOR = WSB_MAX_TENSORS };
+
+/* The index of the tensor called `name` and then `suffix`, or BENCH_NO_TENSOR. */
+uint32_t bench_tensor_named(const bench_signature *signature, const char *name, const char *suffix);
+
 bool bench_has_tokens(const ws_tensor_info *tensor);
 bool bench_name_ends(const ws_tensor_info *tensor, const char *suffix);
 int64_t bench_columns(const ws_tensor_info *tensor);

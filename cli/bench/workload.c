@@ -42,7 +42,8 @@ static ws_status make_tensors(const bench_workload *workload, int64_t tokens, be
 
 static void free_tensors(const bench_workload *workload, const bench_tensor *tensors)
 {
-    for (uint32_t i = 0; i < workload->signature.count; i++) ws_free(workload->clock.device, tensors[i].data);
+    for (uint32_t i = 0; i < workload->signature.count; i++)
+        bench_tensor_free(workload->clock.device, &tensors[i]);
 }
 
 ws_status bench_workload_open(const char *device, const char *bundle, const char *kernel, bench_workload *out,
@@ -116,7 +117,7 @@ static ws_status launch(const void *context, size_t number, void *stream, ws_err
     ws_tensor tensors[WSB_MAX_TENSORS] = {0};
     for (uint32_t i = 0; i < workload->signature.count; i++) {
         const bench_tensor *tensor = batch->rows[i].data ? &batch->rows[i] : &workload->weights[i];
-        tensors[i].data = tensor->data + number % tensor->copies * tensor->pitch;
+        tensors[i].data = bench_tensor_copy(tensor, number);
     }
     const ws_launch_args args = {.size = sizeof args,
                                  .tokens = batch->tokens,
@@ -143,7 +144,7 @@ ws_status bench_batch_run(bench_batch *batch, const ws_kernel *kernel, ws_error 
     for (uint32_t i = 0; i < workload->signature.count && !status; i++)
         if (workload->signature.tensors[i].role != WS_INPUT)
             status = bench_tensor_poison(workload->clock.device, &batch->rows[i], err);
-    const bench_tensor scratch = {batch->scratch, batch->scratch_size, 0, 1};
+    const bench_tensor scratch = {.data = batch->scratch, .bytes = batch->scratch_size};
     if (!status && scratch.bytes) status = bench_tensor_poison(workload->clock.device, &scratch, err);
     if (!status) status = launch(batch, 0, workload->clock.stream, err);
     return status ? status : ws_sync(workload->clock.device, workload->clock.stream, err);

@@ -4,7 +4,10 @@
 
 #include "bundle.h"
 
+#include <iconv.h>
 #include <json-c/json.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* The records that hold the one being described. */
 typedef struct place {
@@ -32,9 +35,22 @@ static void add_number(json_object *out, const char *key, uint64_t value)
     add_number_if(true, out, key, value);
 }
 
+/* A bundle is named after a file, and JSON must be UTF-8. So each byte that is not becomes "?". */
+static json_object *text_of(place at, wsb_span span)
+{
+    char *from = (char *)ws_bundle_text(at.bundle, span), *text = gen_format("%s", from), *to = text;
+    size_t left = strlen(from), room = left;
+    iconv_t checker = iconv_open("UTF-8", "UTF-8");
+    for (; iconv(checker, &from, &left, &to, &room) == (size_t)-1; from++, left--, room--) *to++ = '?';
+    iconv_close(checker);
+    json_object *value = json_object_new_string(text);
+    free(text);
+    return value;
+}
+
 static void add_text(place at, json_object *out, const char *key, wsb_span text)
 {
-    add(out, key, json_object_new_string(ws_bundle_text(at.bundle, text)));
+    add(out, key, text_of(at, text));
 }
 
 static void add_list(place at, json_object *out, const char *key, wsb_span span, size_t record_size,
@@ -48,10 +64,36 @@ static void add_list(place at, json_object *out, const char *key, wsb_span span,
     }
 }
 
+static json_object *rule_of(const wsb_rule *rule)
+{
+    json_object *out = gen_allocated(json_object_new_object());
+    add_number(out, "per_token", rule->per_token);
+    add_number(out, "base", rule->base);
+    add_number(out, "divisor", rule->divisor);
+    add_number(out, "times", rule->times);
+    add_number(out, "plus", rule->plus);
+    add_number(out, "cap", rule->cap);
+    add_number(out, "cap_per_unit", rule->cap_per_unit);
+    return out;
+}
+
 static void describe_step(place at, const void *record, json_object *out)
 {
+    const wsb_step *step = record;
     const wsb_entry *entries = ws_bundle_at(at.bundle, at.build->entries);
-    add_text(at, out, "symbol", entries[((const wsb_step *)record)->entry].symbol);
+    add_text(at, out, "symbol", entries[step->entry].symbol);
+    json_object *grid = add(out, "grid", gen_allocated(json_object_new_array()));
+    for (size_t axis = 0; axis < 3; axis++) json_object_array_add(grid, rule_of(&step->grid[axis]));
+
+    json_object *names = add(out, "tensors", gen_allocated(json_object_new_array()));
+    json_object *offsets = add(out, "scratch", gen_allocated(json_object_new_array()));
+    const wsb_tensor *tensors = ws_bundle_at(at.bundle, at.kernel->tensors);
+    const wsb_arg *args = ws_bundle_at(at.bundle, step->args);
+    for (uint64_t i = 0; i < step->args.count; i++) {
+        if (args[i].kind == WSB_ARG_DATA)
+            json_object_array_add(names, text_of(at, tensors[args[i].index].name));
+        if (args[i].kind == WSB_ARG_SCRATCH) json_object_array_add(offsets, rule_of(&args[i].rule));
+    }
 }
 
 static void describe_variant(place at, const void *record, json_object *out)
@@ -70,6 +112,7 @@ static void describe_variant(place at, const void *record, json_object *out)
     const uint64_t most = ws_rule_value(&variant->scratch, variant->max_tokens, 0);
     add_number(out, "min_scratch_bytes", ws_rule_value(&variant->scratch, variant->min_tokens, 0));
     add_number_if(most < INT64_MAX, out, "max_scratch_bytes", most);
+    add(out, "scratch", rule_of(&variant->scratch));
     add_list(at, out, "steps", variant->steps, sizeof(wsb_step), describe_step);
 }
 
@@ -126,6 +169,7 @@ static void describe_tensor(place at, const void *record, json_object *out)
                                                                    : json_object_new_int64(tensor->shape[i]));
     add_number(out, "row_bytes", tensor->row_bytes);
     add_number(out, "alignment", tensor->alignment);
+    add(out, "table", json_object_new_boolean(tensor->table != 0));
 }
 
 static void describe_kernel(place at, const void *record, json_object *out)
@@ -133,6 +177,11 @@ static void describe_kernel(place at, const void *record, json_object *out)
     const wsb_kernel *kernel = at.kernel = record;
     add_text(at, out, "name", kernel->name);
     add_text(at, out, "operation", kernel->operation);
+    ws_signature signature = {.size = sizeof signature};
+    ws_bundle_signature(at.bundle, ws_bundle_text(at.bundle, kernel->name), &signature, NULL);
+    json_object *layers = add(out, "layers", gen_allocated(json_object_new_array()));
+    for (uint32_t i = 0; i < signature.layer_count; i++)
+        json_object_array_add(layers, json_object_new_uint64(signature.layers[i]));
     add_list(at, out, "tensors", kernel->tensors, sizeof(wsb_tensor), describe_tensor);
     add_list(at, out, "scalars", kernel->scalars, sizeof(wsb_scalar), describe_scalar);
     add_list(at, out, "builds", kernel->builds, sizeof(wsb_build), describe_build);

@@ -91,14 +91,18 @@ static void print_build(json_object *build)
 
 static void print_kernel(json_object *kernel)
 {
-    printf("\n%s \"%s\"\n", text(kernel, "operation"), text(kernel, "name"));
-    const int width = widest(kernel, "tensors", "name", (size_t)widest(kernel, "scalars", "name", 0));
+    printf("\n%s \"%s\"", text(kernel, "operation"), text(kernel, "name"));
     json_object *next, *axis;
+    for (size_t i = 0; (next = item(kernel, "layers", i)); i++)
+        printf("%s%s", i ? ", " : ", for the layers ", json_object_get_string(next));
+    putchar('\n');
+    const int width = widest(kernel, "tensors", "name", (size_t)widest(kernel, "scalars", "name", 0));
     for (size_t i = 0; (next = item(kernel, "tensors", i)); i++) {
         printf("  %-*s  %-12s  %s [", width, text(next, "name"), text(next, "role"), text(next, "type"));
         for (size_t j = 0; (axis = item(next, "shape", j)); j++)
             printf("%s%s", j ? ", " : "", json_object_get_string(axis));
-        puts("]");
+        puts(json_object_get_boolean(json_object_object_get(next, "table")) ? "], as a table of pointers"
+                                                                            : "]");
     }
     for (size_t i = 0; (next = item(kernel, "scalars", i)); i++)
         printf("  %-*s  %-12s  %s\n", width, text(next, "name"), "scalar", text(next, "type"));

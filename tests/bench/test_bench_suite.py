@@ -179,8 +179,8 @@ def test_registers_need_no_gpu(suite):
 
 
 def test_the_simulator_runs_a_layer_and_names_its_launches(suite, spec):
-    path = spec("""moe "layer" { hidden = 64, intermediate = 32, router = { experts = 4, k = 2 },
-                                 formats = { gate = "q8_0", up = "q8_0", down = "q8_0" } }""")
+    path = spec("""moe "layer" { hidden = 128, intermediate = 128, router = { experts = 4, k = 2 },
+                                 formats = { gate = "q8_0", up = "q8_0", down = "fp8_block" } }""")
     output, (row,) = suite("fault", path, "--tokens", "2", "--steps", "--device", "sim:gfx1100")
     assert "no measure of a GPU" in output
     assert not row["verdict"]
@@ -188,10 +188,11 @@ def test_the_simulator_runs_a_layer_and_names_its_launches(suite, spec):
 
 
 @pytest.mark.full
+@pytest.mark.download
 def test_pytorch_serves_each_kind_of_row(root, monkeypatch):
     python = root / ".tools/torch/bin/python"
     if not python.exists():
-        pytest.skip("no PyTorch in .tools/torch")
+        pytest.skip("this machine has no PyTorch in .tools/torch")
     monkeypatch.setenv("PYTHONPATH", str(root / "bench"))
     with contextlib.closing(Worker([python, root / "tests/bench/peer_on_cpu.py"], 60)) as peer:
         assert peer.greeting["launch_us"] == 2000
