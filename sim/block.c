@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { PREFETCHED_LINES = 6 };
+
 void sim_switch(void **save, void *resume);
 void *sim_prepare(void *top, void (*entry)(void));
 
@@ -26,6 +28,10 @@ __attribute__((no_sanitize_address)) static void lane_wait(ws_sim_wait wait, con
     self->wait = wait;
     self->what = what;
     self->site = site;
+    /* A wave's stacks do not fit the first cache, so call for the top of the one after the next. */
+    const sim_fibre *later = self->next->next;
+    __builtin_prefetch(later->next);
+    for (int line = 0; line < PREFETCHED_LINES; line++) __builtin_prefetch((char *)later->resume + 64 * line);
     sim_switch(&self->resume, self->next->resume);
 }
 
@@ -65,6 +71,7 @@ void sim_begin_blocks(sim_runner *runner, const ws_dispatch *dispatch, bool reve
     const uint32_t wave_size = ((const sim_function *)dispatch->function)->wave;
     runner->dispatch = dispatch;
     runner->reverse = reverse;
+    runner->scheduler = (sim_fibre){.resume = runner, .next = &runner->scheduler}; /* for the prefetch */
     runner->block = (ws_sim_block){.wave_size = wave_size,
                                    .lds_bytes = dispatch->dynamic_lds,
                                    .lds = runner->lds + SIM_GUARD_BYTES,

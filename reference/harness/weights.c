@@ -9,8 +9,9 @@ enum {
     MOST_BLOCK_VALUES = 256,
     MOST_BLOCK_BYTES = 256,
     NEIGHBOURS = 16,
-    MOST_STEPS = 8192,
-    SEARCHED_ROWS = 127 /* the others copy their blocks from these */
+    MOST_STEPS = 2048,
+    MOST_FAILURES = 8, /* in the first rows, after which the format is taken to hold no 0 */
+    SEARCHED_ROWS = 61 /* the others copy their blocks from these */
 };
 
 static const wsr_tensor *plane_of(const wsr_sample *sample, const wsr_tensor *matrix, const char *suffix)
@@ -63,14 +64,10 @@ static int bytes_that_matter(const search *s, int *offsets)
     double values[MOST_BLOCK_VALUES];
     int count = 0;
     for (int offset = 0; offset < s->type->bytes; offset++) {
-        bool matters = false;
-        for (int flipped = 0x55; flipped <= 0xFF; flipped += 0x55) {
-            s->block[offset] ^= (uint8_t)flipped;
-            decode_block(s->type, s->block, values);
-            s->block[offset] ^= (uint8_t)flipped;
-            matters = matters || values[s->place] != s->before[s->place];
-        }
-        if (matters) offsets[count++] = offset;
+        s->block[offset] ^= 0xFF;
+        decode_block(s->type, s->block, values);
+        s->block[offset] ^= 0xFF;
+        if (values[s->place] != s->before[s->place]) offsets[count++] = offset;
     }
     return count;
 }
@@ -122,7 +119,7 @@ bool wsr_zero_columns(const wsr_sample *sample, const wsr_tensor *matrix, const 
     int64_t found[SEARCHED_ROWS], found_count = 0;
     for (int64_t row = 0; row < wsr_host_rows(matrix) && found_count < SEARCHED_ROWS; row++) {
         if (zero_in_row(matrix, row, columns, count, &state)) found[found_count++] = row;
-        if (found_count == 0 && row == NEIGHBOURS) break;
+        if (found_count == 0 && row + 1 == MOST_FAILURES) break;
     }
     for (int64_t row = 0, next = 0; found_count > 0 && row < wsr_host_rows(matrix); row++) {
         const int64_t source =

@@ -1,6 +1,7 @@
-/* Takes a bundle whose kernel "op" is `experts` with SwiGLU, and measures the outliers that the harness makes for
- * it. For each row of x, and then of the intermediate, it prints how many times the rest the third largest
- * value is, and the size of the weights that it meets and of those beside them, against the whole matrix's. */
+/* Takes a bundle whose kernel "op" is `experts` with SwiGLU, and measures the outliers that the harness makes
+ * for it. For each row of x, and then of the intermediate, it prints how many times the rest the third
+ * largest value is, and the size of the weights that it meets and of those beside them, against the whole
+ * matrix's. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +22,8 @@ static void measure(const wsr_sample *sample, const char *name, double *values)
     int64_t largest = 0;
     double size = 0, all = 0, met = 0, beside = 0;
     for (int taken = 0; taken < OUTLIERS; taken++) {
-        for (int64_t i = 0; i < matrix->columns; i++) largest = fabs(values[i]) > fabs(values[largest]) ? i : largest;
+        for (int64_t i = 0; i < matrix->columns; i++)
+            largest = fabs(values[i]) > fabs(values[largest]) ? i : largest;
         size = fabs(values[largest]);
         values[largest] = 0;
     }
@@ -66,7 +68,8 @@ int main(int argc, char **argv)
     static const wsr_test test = {"op", &wsr_experts_operation, .case_count = 0};
     static wsr_sample sample;
     ws_bundle *bundle = NULL;
-    if (argc != 2 || ws_bundle_open(argv[1], &bundle, NULL) || wsr_sample_describe(&sample, &test, bundle, NULL))
+    if (argc != 2 || ws_bundle_open(argv[1], &bundle, NULL) ||
+        wsr_sample_describe(&sample, &test, bundle, NULL))
         return EXIT_FAILURE;
     measure_rows(&sample, WSR_OUTLIERS_IN_X);
     measure_rows(&sample, WSR_OUTLIERS_IN_INTERMEDIATE);

@@ -6,7 +6,18 @@ import pytest
 from kernel_rig import lua
 from layers import layer
 
-WITHOUT_ZERO = ["iq4_nl", "iq4_xs", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s", "iq1_s", "iq1_m", "q1_0"]
+WITHOUT_ZERO = [
+    "iq4_nl",
+    "iq4_xs",
+    "iq2_xxs",
+    "iq2_xs",
+    "iq2_s",
+    "iq3_xxs",
+    "iq3_s",
+    "iq1_s",
+    "iq1_m",
+    "q1_0",
+]
 FORMATS = dict.fromkeys([*cref.FORMATS, *cref.GGML_FORMATS, *cref.PLANAR_FORMATS])
 
 
@@ -17,7 +28,16 @@ FORMATS = dict.fromkeys([*cref.FORMATS, *cref.GGML_FORMATS, *cref.PLANAR_FORMATS
 )
 def test_outliers(wavesmith, tmp_path, name, fields):
     (tmp_path / "s.lua").write_text(f'experts "op" {lua(layer(name, **fields))}')
-    wavesmith("build", tmp_path / "s.lua", "-o", tmp_path, "--target", "portable32", "--sources-only", "--bundle-only")
+    wavesmith(
+        "build",
+        tmp_path / "s.lua",
+        "-o",
+        tmp_path,
+        "--target",
+        "portable32",
+        "--sources-only",
+        "--bundle-only",
+    )
     output = wavesmith(tmp_path / "s.wsb", program="tests/hard_inputs").stdout
     ratios, met, beside = np.loadtxt(output.splitlines()).T
     # In the intermediate, an expert's global scales move the ratio.
