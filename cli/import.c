@@ -8,7 +8,7 @@
 
 static gen_status write_spec(const char *output, const char *spec, gen_error *err)
 {
-    if (strcmp(output, "-") != 0) return gen_write_file(output, spec, strlen(spec), err);
+    if (strcmp(output, "-") != 0) return gen_write_output(output, GEN_IMPORT_MARK, spec, strlen(spec), err);
     if (fputs(spec, stdout) >= 0 && fflush(stdout) == 0) return GEN_OK;
     return gen_fail(err, GEN_FAILED, "cannot write to standard output: %s", strerror(errno));
 }
@@ -34,12 +34,13 @@ static int run(int argc, char **argv)
 
 const cli_command cli_import = {
     .name = "import",
-    .usage = "FILE [-o SPEC] [--format F]",
-    .summary = "write a spec from a model's config.json or GGUF file",
+    .usage = "MODEL [-o SPEC] [--format F]",
+    .summary = "write a spec from a model's folder, config.json or GGUF file",
     .details =
-        "FILE is a config.json, a .gguf file, or any part of a split one. Only a GGUF's header is read.\n"
+        "MODEL is a folder, a config.json, a .gguf file or any part of a split one. Of the weights,\n"
+        "only headers are read. -o replaces no file but an earlier imported spec.\n"
         "The spec has one `moe` for each distinct kind of layer. Its comment says what the engine must\n"
-        "still do around the layer. A model with no known routing rule is refused.",
+        "still do around the layer. Whatever a spec cannot say is refused by name.",
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

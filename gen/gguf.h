@@ -13,7 +13,8 @@ enum {
     GGUF_MAX_TENSORS = 65536,
     GGUF_MAX_KEYS = 4096,
     GGUF_MAX_PARTS = 4096,
-    GGUF_MAX_NAME = 255,
+    GGUF_MAX_KEY_NAME = 65535,
+    GGUF_MAX_NAME = 255, /* of a tensor */
     GGUF_MAX_LIST = 1024,
     GGUF_MAX_RANK = 4
 };

@@ -27,6 +27,7 @@ static const struct block {
     [27] = {"i64", 1, 8},        [28] = {"f64", 1, 8},        [29] = {"iq1_m", 256, 56},
     [30] = {"bf16", 1, 2},       [34] = {"tq1_0", 256, 54},   [35] = {"tq2_0", 256, 66},
     [39] = {"mxfp4", 32, 17},    [40] = {"nvfp4", 64, 36},    [41] = {"q1_0", 128, 18},
+    [42] = {"q2_0", 64, 18},     [43] = {"f8_e4m3", 1, 1},
 };
 
 typedef struct reader {
@@ -121,13 +122,13 @@ static bool read_text(reader *r, size_t length, char **out)
     return true;
 }
 
-static bool read_name(reader *r, char **out)
+static bool read_name(reader *r, unsigned limit, char **out)
 {
     uint64_t length;
     if (!read_unsigned(r, 8, &length) || !has_room(r, length, 1)) return false;
-    if (length > GGUF_MAX_NAME)
-        return gguf_fail(r->error, "the name at byte %" PRIu64 " is above the limit of %d bytes", r->at,
-                         GGUF_MAX_NAME);
+    if (length > limit)
+        return gguf_fail(r->error, "the name at byte %" PRIu64 " is above the limit of %u bytes", r->at,
+                         limit);
     return read_text(r, length, out);
 }
 
@@ -162,7 +163,7 @@ static bool read_list(reader *r, gguf_key *key)
 static bool read_key(reader *r, gguf_key *key)
 {
     uint64_t type, length;
-    if (!read_name(r, &key->name) || !read_type(r, &type)) return false;
+    if (!read_name(r, GGUF_MAX_KEY_NAME, &key->name) || !read_type(r, &type)) return false;
     if (type == ARRAY) return read_list(r, key);
     if (type != STRING) {
         key->kind = type == BOOL ? GGUF_BOOLEAN : GGUF_NUMBER;
@@ -192,7 +193,7 @@ static bool read_tensor(reader *r, gguf_tensor *tensor)
 {
     const uint64_t max_values = UINT64_C(1) << 56; /* so that no size in bytes overflows */
     uint64_t rank, type, values = 1;
-    if (!read_name(r, &tensor->name) || !read_unsigned(r, 4, &rank)) return false;
+    if (!read_name(r, GGUF_MAX_NAME, &tensor->name) || !read_unsigned(r, 4, &rank)) return false;
     if (rank > GGUF_MAX_RANK)
         return gguf_fail(r->error, "%s has %" PRIu64 " dimensions, above the limit of %d", tensor->name, rank,
                          GGUF_MAX_RANK);

@@ -27,7 +27,7 @@ static bool sort_distinct(void *entries, size_t count, size_t size, gguf_error *
     for (size_t i = 1; i < count; i++) {
         const void *entry = (const char *)entries + i * size;
         if (by_name(entry, (const char *)entry - size) == 0)
-            return gguf_fail(error, "the name %s appears twice", *(const char *const *)entry);
+            return gguf_fail(error, "the name %.255s appears twice", *(const char *const *)entry);
     }
     return true;
 }

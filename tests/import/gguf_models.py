@@ -5,6 +5,8 @@ import numpy as np
 
 Type = gguf.GGMLQuantizationType
 E, K = 8, 2
+# Matrices of other types are zeros.
+ENCODED = {Type[name] for name in ["F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "MXFP4"]}
 
 
 def block(h=64, i=32, gate="f16", down=None, fused=False, shared=None, vectors=(), latent=None):
@@ -24,6 +26,7 @@ def block(h=64, i=32, gate="f16", down=None, fused=False, shared=None, vectors=(
         "ffn_gate_inp_shexp.weight": (h,),
         "ffn_gate_tid2eid.weight": (40, K),
     }
+    shapes |= {name: (1,) for name in vectors if name.endswith(("shexp.scale", "shexp.input_scale"))}
     return tensors | {
         name: ("i32" if "tid2eid" in name else "f32", shapes.get(name, (E,))) for name in vectors
     }
@@ -34,7 +37,7 @@ def random_tensor(rng, kind, shape):
     if kind == Type.I32:
         return (rng.integers(0, E, shape, dtype=np.int32),) * 2
     values = (rng.standard_normal(shape) * 2 / np.sqrt(shape[-1])).astype(np.float32)
-    if kind in (Type.Q4_K, Type.Q6_K, Type.IQ3_XXS):
+    if kind in (Type.Q4_K, Type.Q6_K):
         # The package decodes these but cannot encode them: random bits, with small f16 scales.
         size = gguf.GGML_QUANT_SIZES[kind][1]
         blocks = rng.integers(0, 256, (values.size // 256, size), dtype=np.uint8)
@@ -42,6 +45,9 @@ def random_tensor(rng, kind, shape):
             [1e-4] if kind == Type.Q6_K else [4e-4, 3e-3]
         )
         stored = blocks.reshape(*shape[:-1], -1)
+    elif kind not in ENCODED:
+        block_values, size = gguf.GGML_QUANT_SIZES[kind]
+        return np.zeros((*shape[:-1], shape[-1] // block_values * size), np.uint8), np.zeros(shape)
     else:
         stored = gguf.quantize(values, kind)
     return stored, gguf.dequantize(stored, kind).astype(np.float64)

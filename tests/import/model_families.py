@@ -77,6 +77,21 @@ FAMILIES = {
         wrapped("qwen3_vl_moe", config("qwen3_vl_moe_text", qwen, decoder_sparse_step=2)),
         [kernel(SOFTMAX, [1, 3])],
     ),
+    "qwen3_omni_moe": (
+        {
+            "model_type": "qwen3_omni_moe",
+            "enable_audio_output": False,
+            "thinker_config": wrapped("qwen3_omni_moe_thinker", config("qwen3_omni_moe_text", qwen)),
+        },
+        [kernel(SOFTMAX)],
+    ),
+    "qwen4_exp": (config("qwen4_exp_text", qwen_shared), [kernel(SOFTMAX, shared=QWEN_SHARED)]),
+    "mellum": (config("mellum", qwen), [kernel(SOFTMAX)]),
+    "minimax": (config("minimax", local), [kernel(SOFTMAX)]),
+    "flex_olmo": (
+        config("flex_olmo", num_experts=E, num_experts_per_tok=K, intermediate_size=WIDTH),
+        [kernel({"score": "softmax"})],
+    ),
     "qwen3_next": (config("qwen3_next", qwen_shared), [kernel(SOFTMAX, shared=QWEN_SHARED)]),
     "qwen3_5_moe": (
         wrapped("qwen3_5_moe", config("qwen3_5_moe_text", qwen_shared)),
@@ -117,6 +132,10 @@ FAMILIES = {
             kernel({**V4, "select": "given"}, [0, 1], **V4_CLAMP),
             kernel({**V4, "select_bias": True}, [2, 3, 4], **V4_CLAMP),
         ],
+    ),
+    "deepseek_v41": (
+        wrapped("deepseek_v41", config("deepseek_v41_text", routed, swiglu_limit=2.0)),
+        [kernel({**V4, "select_bias": True}, **V4_CLAMP)],
     ),
     "kimi_k2": (
         wrapped(
@@ -161,6 +180,21 @@ FAMILIES = {
         config("glm_moe_dsa", routed),
         [kernel({**V3, "scale": 2.5}, [3, 4], shared=shared(WIDTH))],
     ),
+    "glm4v_moe": (config("glm4v_moe_text", routed), [kernel(V3, range(1, 5), shared=shared(WIDTH))]),
+    "glm5_next": (
+        config("glm5_next_text", routed, swiglu_limit=2.0),
+        [kernel({**V3, "scale": 2.5}, [3, 4], **V4_CLAMP)],
+    ),
+    "solar_open": (config("solar_open", routed), [kernel(V3, shared=shared(WIDTH))]),
+    "exaone_moe": (
+        config("exaone_moe", qwen),
+        [kernel({**V3, "scale": 2.5}, range(1, 5), shared=shared(WIDTH))],
+    ),
+    "dots1": (
+        config("dots1", routed, n_shared_experts=2),
+        [kernel({"score": "sigmoid", "select_bias": True}, shared=shared(2 * WIDTH))],
+    ),
+    "mimo_v2_flash": (config("mimo_v2_flash", routed), [kernel(V3, range(1, 5))]),
     "gpt_oss": (
         config("gpt_oss", local, hidden_act="silu", experts_per_token=K),
         [kernel({**SOFTMAX, "logit_bias": True}, activation="swiglu_oai", limit=7, biases=True)],

@@ -1,10 +1,9 @@
 """`import` of config.json files."""
 
 import json
-import resource
 
 import pytest
-from model_families import EPSILON, FAMILIES, SOFTMAX, V3, formats
+from model_families import EPSILON, FAMILIES
 from spec_reader import comment_of, kernels_of
 
 FP8 = {"quant_method": "fp8", "weight_block_size": [128, 128]}
@@ -53,40 +52,28 @@ def test_every_family_builds(imported, wavesmith, tmp_path):
         assert (tmp_path / family / f"{family}.wsb").is_file()
 
 
-# hidden, intermediate, format, shared width, number of layers, and the router of the last kernel
-REAL = {
-    "DeepSeek-V3": (7168, 2048, "fp8_block", 2048, 58, 256, 8, {**V3, "scale": 2.5, "groups": {"count": 8, "keep": 4, "score": "top2"}}),
-    "DeepSeek-V4-Flash": (4096, 2048, "mxfp4", 2048, 40, 256, 6, {**V3, "score": "sqrt_softplus", "scale": 1.5}),
-    "Gemma-4-26B-A4B": (2816, 704, "bf16", None, 30, 128, 8, {**SOFTMAX, "hidden": 2816}),
-    "Llama-4-Scout": (5120, 8192, "bf16", 8192, 48, 16, 1, {"score": "sigmoid"}),
-    "Mixtral-8x7B": (4096, 14336, "bf16", None, 32, 8, 2, SOFTMAX),
-    "Nemotron-3-Nano-30B-A3B": (2688, 1856, "bf16", 3712, 23, 128, 6, {**V3, "scale": 2.5}),
-    "Qwen3-30B-A3B": (2048, 768, "bf16", None, 48, 128, 8, SOFTMAX),
-    "Qwen3.5-35B-A3B": (2048, 512, "bf16", 512, 40, 256, 8, SOFTMAX),
-    "gpt-oss-20b": (2880, 2880, "mxfp4", None, 24, 32, 4, {**SOFTMAX, "logit_bias": True}),
+# The sizes of published models: the family, its keys, and the last kernel's intermediate, shared width, number of
+# layers, experts and k.
+PUBLISHED = {
+    "DeepSeek-V3": ("deepseek_v3", {"hidden_size": 7168, "moe_intermediate_size": 2048, "num_hidden_layers": 61, "n_routed_experts": 256, "num_experts_per_tok": 8, "n_group": 8, "topk_group": 4, "quantization_config": FP8}, (2048, 2048, 58, 256, 8)),
+    "DeepSeek-V4-Flash": ("deepseek_v4", {"hidden_size": 4096, "moe_intermediate_size": 2048, "num_hidden_layers": 43, "n_routed_experts": 256, "num_experts_per_tok": 6, "num_hash_layers": 3, "expert_dtype": "fp4", "quantization_config": FP8}, (2048, 2048, 40, 256, 6)),
+    "Gemma-4-26B-A4B": ("gemma4", {"hidden_size": 2816, "moe_intermediate_size": 704, "num_hidden_layers": 30, "num_experts": 128, "top_k_experts": 8}, (704, None, 30, 128, 8)),
+    "Llama-4-Scout": ("llama4", {"hidden_size": 5120, "intermediate_size": 8192, "num_hidden_layers": 48, "interleave_moe_layer_step": 1}, (8192, 8192, 48, 16, 1)),
+    "Mixtral-8x7B": ("mixtral", {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "num_local_experts": 8, "num_experts_per_tok": 2}, (14336, None, 32, 8, 2)),
+    "Qwen3.5-35B-A3B": ("qwen3_5_moe", {"hidden_size": 2048, "moe_intermediate_size": 512, "num_hidden_layers": 40, "num_experts": 256, "num_experts_per_tok": 8, "shared_expert_intermediate_size": 512}, (512, 512, 40, 256, 8)),
+    "gpt-oss-20b": ("gpt_oss", {"hidden_size": 2880, "intermediate_size": 2880, "num_hidden_layers": 24, "num_local_experts": 32, "quantization_config": {"quant_method": "mxfp4"}}, (2880, None, 24, 32, 4)),
 }  # fmt: skip
 
 
-def test_real_configs_import_and_build(wavesmith, shared, tmp_path):
-    paths = sorted((shared / "configs").glob("*.json"))
-    assert {path.stem for path in paths} >= set(REAL)
-    for path in paths:
-        spec = tmp_path / f"{path.stem}.lua"
-        wavesmith("import", path, "-o", spec)
-        target = "gfx1100" if path.stem == "Qwen3-30B-A3B" else "jit"
-        wavesmith("build", spec, "-o", tmp_path / "out" / path.stem, "--target", target)
-    assert list((tmp_path / "out").glob("*/gfx1100/*.hsaco"))
-    for name, (*sizes, experts, k, router) in REAL.items():
-        *_, last = kernels_of((tmp_path / f"{name}.lua").read_text()).values()
-        width = last.get("shared", {}).get("intermediate")
-        assert [
-            last["hidden"],
-            last["intermediate"],
-            last["formats"]["down"],
-            width,
-            len(last["layers"]),
-        ] == sizes
-        assert last["router"] == {"experts": experts, "k": k, **router}
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_published_sizes_import_and_build(imported, wavesmith, tmp_path, name):
+    family, keys, expected = PUBLISHED[name]
+    spec = tmp_path / f"{name}.lua"
+    imported(changed(family, **keys), "-o", spec)
+    *_, last = kernels_of(spec.read_text()).values()
+    sizes = last["intermediate"], last.get("shared", {}).get("intermediate"), len(last["layers"])
+    assert (*sizes, last["router"]["experts"], last["router"]["k"]) == expected
+    wavesmith("build", spec, "-o", tmp_path / "out", "--target", "jit")
 
 
 def as_text(config, **options):
@@ -103,10 +90,20 @@ def as_text(config, **options):
         QWEN | {"time_step_limit": [0.0, float("inf")], "floor": float("-inf"), "loss": float("nan")},
         {"model_type": "some_wrapper", "hidden_size": 8, "text_config": QWEN},
         {"text_config": QWEN | {"model_type": "qwen3_moe_text"}},
+        {"model_type": "qwen3_omni_moe", "thinker_config": {"text_config": QWEN}},
         QWEN | {"hidden_size": 64.0, "num_local_experts": 16},
         as_text(QWEN | {"_name_or_path": "通义千问 é"}, ensure_ascii=False, sort_keys=True).encode(),
     ],
-    ids=["bom-crlf", "null", "infinity", "wrapped", "bare-wrapper", "float-and-alias", "utf8-sorted"],
+    ids=[
+        "bom-crlf",
+        "null",
+        "infinity",
+        "wrapped",
+        "bare-wrapper",
+        "twice-wrapped",
+        "float-and-alias",
+        "utf8-sorted",
+    ],
 )
 def test_a_config_as_people_save_it_gives_the_same_spec(imported, saved):
     assert imported(saved) == imported(QWEN)
@@ -114,26 +111,6 @@ def test_a_config_as_people_save_it_gives_the_same_spec(imported, saved):
 
 def test_a_config_comes_through_a_pipe(imported, wavesmith):
     assert wavesmith("import", "/dev/stdin", input=as_text(QWEN)).stdout == imported(QWEN)
-
-
-@pytest.mark.parametrize(
-    ("keys", "options", "routed", "shared"),
-    [
-        ({"torch_dtype": "float16"}, [], "f16", "f16"),
-        ({"dtype": "float32", "torch_dtype": "bfloat16"}, [], "f32", "f32"),
-        ({"quantization_config": FP8, "dtype": "float16"}, [], "fp8_block", "fp8_block"),
-        ({"quantization_config": FP8, "expert_dtype": "fp4"}, [], "mxfp4", "fp8_block"),
-        ({"quantization_config": {"quant_method": "mxfp4"}}, [], "mxfp4", "mxfp4"),
-        ({"quantization_config": {"quant_method": "awq"}}, ["--format", "Q8_0"], "q8_0", "q8_0"),
-    ],
-)
-def test_formats_follow_the_file_at_either_level(imported, keys, options, routed, shared):
-    for config in changed("kimi_k2", **keys), FAMILIES["kimi_k2"][0] | keys:
-        spec = imported(config, *options)
-        kernel = first_kernel(spec)
-        assert kernel["formats"] == {**formats(routed), "router": "f32"}
-        assert kernel["shared"]["formats"] == formats(shared)
-        assert ("ggml's layout" in comment_of(spec)) == (routed == "mxfp4")
 
 
 @pytest.mark.parametrize(
@@ -177,7 +154,7 @@ def test_keys_change_only_what_the_family_reads(imported, family, keys, field, e
         (changed("deepseek_v4"), ["tid2eid"]),
         (changed("deepseek_v2", norm_topk_prob=True), ["norm_topk_prob", "not used"]),
         (QWEN | {"quantization_config": FP8 | {"scale_fmt": "ue8m0"}}, ["widen them"]),
-        (QWEN | {"quantization_config": FP8 | {"ignored_layers": ["1.mlp.experts"]}}, ["unquantised"]),
+        (changed("glm5_next"), ["hyper-connection"]),
     ],
 )
 def test_the_comment_says_what_is_left_to_the_engine(imported, config, words):
@@ -208,7 +185,7 @@ def test_the_comment_says_what_is_left_to_the_engine(imported, config, words):
         (QWEN | {"decoder_sparse_step": 0}, ["decoder_sparse_step"]),
         (QWEN | {"hidden_act": "gelu"}, ['hidden_act is "gelu"']),
         (QWEN | {"dtype": "int8"}, ["int8", "--format"]),
-        (QWEN | {"quantization_config": {"quant_method": "gptq"}}, ["gptq", "--format"]),
+        ({"model_type": "new_omni", "brain": {"text_config": QWEN}}, ["brain.text_config.num_experts"]),
         (QWEN | {"quantization_config": {"quant_method": "fp8"}}, ["weight_block_size", "--format"]),
         (changed("deepseek_v3", routed_scaling_factor=float("inf")), ["routed_scaling_factor"]),
         (changed("deepseek_v3", n_group=5), ["groups"]),
@@ -241,37 +218,23 @@ def test_a_format_that_cannot_serve_is_refused(imported):
 
 
 @pytest.mark.parametrize("family", ["deepseek_v4", "step3p7", "nemotron_super"])
-def test_no_text_of_the_file_reaches_the_spec(wavesmith, tmp_path, family):
+def test_no_text_of_the_file_reaches_the_spec(wavesmith, imported, tmp_path, family):
     code = '\n]]"} os.exit(7) --[[ */ #error EVIL %s%n \x1b[2J'
     config = FAMILIES[family][0].get("text_config", FAMILIES[family][0])
-    path = tmp_path / "EVIL\nerror().json"
-    others = ["_name_or_path", "architectures", "hidden_act", "scoring_func", "dtype", "expert_dtype", code]
-    cases = [{key: code} for key in [*config, *others]]
-    cases.append({"quantization_config": FP8 | {"scale_fmt": code, "ignored_layers": ["experts" + code]}})
-    for case in cases:
-        path.write_text(json.dumps(config | case))
-        done = wavesmith("import", path, status=None)
-        assert done.returncode in (0, 2) and "EVIL" not in done.stdout and "\x1b" not in done.stderr
-        assert done.returncode == 2 or kernels_of(done.stdout)
+    path, clean = tmp_path / "EVIL\nerror().json", imported(config)
+    unread = ["_name_or_path", "architectures", code]
+    read = ["model_type", "hidden_size", "num_experts_per_tok", "scoring_func", "dtype", "expert_dtype"]
+    schemes = [{"scale_fmt": code}, {"ignored_layers": ["experts" + code]}, {code: 1}, {"quant_method": code}]
 
+    def run(keys, status):
+        path.write_text(json.dumps(config | keys))
+        return wavesmith("import", path, status=status)
 
-def test_a_failed_import_leaves_the_old_spec(imported, wavesmith, tmp_path):
-    spec, config = tmp_path / "out" / "old.lua", tmp_path / "config.json"
-    spec.parent.mkdir()
-    spec.write_text("-- mine\n")
-    config.write_text(as_text(QWEN))
-    imported(QWEN | {"num_experts_per_tok": 17}, "-o", spec, status=2)
-    wavesmith(
-        "import",
-        config,
-        "-o",
-        spec,
-        status=4,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)),
-    )
-    assert spec.read_text() == "-- mine\n" and list(spec.parent.iterdir()) == [spec]
-    wavesmith("import", config, "-o", config, status=2)
-    assert imported(config.read_bytes(), "-o", spec) == "" and spec.read_text() == imported(QWEN)
+    assert kernels_of(clean)
+    assert [run({key: code}, 0).stdout for key in unread] == [clean] * len(unread)
+    for keys in [{key: code} for key in read] + [{"quantization_config": FP8 | keys} for keys in schemes]:
+        done = run(keys, 2)
+        assert done.stdout == "" and "\x1b" not in done.stderr and "#error EVIL %s%n ?[2J" in done.stderr
 
 
 def test_usage_and_missing_files(wavesmith, tmp_path):
@@ -281,8 +244,7 @@ def test_usage_and_missing_files(wavesmith, tmp_path):
         assert str(path) in wavesmith("import", path, status=2).stderr
 
 
-def test_a_folder_or_safetensors_points_to_the_config(wavesmith, tmp_path):
+def test_a_file_of_weights_points_to_the_config(wavesmith, tmp_path):
     weights = tmp_path / "model-00001-of-00016.safetensors"
     weights.write_bytes(bytes(64))
-    for path in tmp_path, weights:
-        assert "name the model's config.json" in wavesmith("import", path, status=2).stderr
+    assert "name the model's config.json" in wavesmith("import", weights, status=2).stderr

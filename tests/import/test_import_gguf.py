@@ -1,5 +1,8 @@
 """`import` of well-formed GGUF files."""
 
+import struct
+
+import gguf
 import pytest
 from gguf_models import E, K, block, write
 from model_families import EPSILON, SIGMOID, SOFTMAX, V3, formats
@@ -36,11 +39,45 @@ def groups(score):
     return {"groups": {"count": 4, "keep": 2, "score": score}}
 
 
+def clamped(shared_limit):
+    shared = {"intermediate": 64, "formats": formats("f16"), "limit": shared_limit}
+    return {"activation": "swiglu_clamp", "limit": 10, "shared": shared}
+
+
 PLAIN_SOFTMAX = ["llama", "qwen3moe", "qwen3next", "qwen35moe", "granitemoe", "granitehybrid", "hunyuan-moe"]
+PLAIN_SOFTMAX += ["minimax-01"]
+LIKE_V3 = ["glm4moe", "glm-dsa", "deepseek32", "dots1", "exaone-moe", "glm5next", "glm5-next"]
+GLM = NORM | {"expert_gating_func": 2, "expert_weights_scale": 2.5, "swiglu_clamp_exp": 10.0}
+V41 = NORM | {"expert_gating_func": 4, "expert_weights_scale": 1.5, "swiglu_clamp_exp": 10.0}
+V41_RULE = {"score": "sqrt_softplus", "select_bias": True, "scale": 1.5}
+WITH_SHARED = block(shared="f16", vectors=BIAS)
+
 RULES = [
     *[(name, {}, block(), SOFTMAX, {}) for name in PLAIN_SOFTMAX],
     *[(name, {}, block(), {"score": "softmax"}, {}) for name in ["qwen2moe", "olmoe", "deepseek2"]],
-    *[(name, NORM, block(vectors=BIAS), V3, {}) for name in ["glm4moe", "glm-dsa", "deepseek32"]],
+    *[(name, NORM, block(vectors=BIAS), V3, {}) for name in LIKE_V3],
+    *[(name, {}, block(vectors=BIAS), V3, {}) for name in ["mimo2", "kimi-linear"]],
+    *[
+        (
+            "qwen4exp",
+            {"expert_weights_scale": 2.0},
+            block(fused=fused, shared="f16", vectors=["ffn_gate_inp_shexp.weight", "hc_ffn_up.weight"]),
+            {**SOFTMAX, "scale": 2},
+            {"shared": {"intermediate": 64, "formats": formats("f16"), "gated": True}},
+        )
+        for fused in (False, True)
+    ],
+    ("glm5next", GLM | {"swiglu_clamp_shexp": 10.0}, WITH_SHARED, {**V3, "scale": 2.5}, clamped(10)),
+    ("glm5next", GLM, WITH_SHARED, {**V3, "scale": 2.5}, clamped(3e38)),
+    ("glm5-next", GLM | {"expert_gating_func": None}, WITH_SHARED, {**V3, "scale": 2.5}, clamped(10)),
+    (
+        "deepseek41",
+        V41 | {"hash_layer_count": 3},
+        WITH_SHARED,
+        V41_RULE | {"renormalize": EPSILON},
+        clamped(10),
+    ),
+    ("deepseek41", V41 | {"expert_used_count": 1}, WITH_SHARED, V41_RULE | {"k": 1}, clamped(10)),
     (
         "glm4moe",
         {"expert_weights_scale": 0.0},
@@ -161,6 +198,96 @@ def test_a_model_is_known_by_its_content_and_its_text_stays_out(imported, wavesm
     assert wavesmith("import", tmp_path / "sha256-0123").stdout == imported("llama", {0: block()})
 
 
+# What llama-quantize writes. The `gguf` package does not have q2_0 yet.
+QUANTISED = """q4_0 q4_1 q5_0 q5_1 q8_0 q2_k q3_k q4_k q5_k q6_k iq1_s iq1_m iq2_xxs iq2_xs iq2_s iq3_xxs iq3_s
+    iq4_nl iq4_xs tq1_0 tq2_0 q1_0 mxfp4 nvfp4 f16 bf16 f32"""
+
+
+def test_every_type_of_llama_quantize_imports(imported):
+    names = QUANTISED.split()
+    spec = imported("qwen3moe", {layer: block(256, 256, name) for layer, name in enumerate(names)})
+    assert [kernel["formats"] for kernel in kernels_of(spec).values()] == [
+        {**formats(name), "router": "f32"} for name in names
+    ]
+    assert "global_scales" not in spec
+
+
+def test_q2_0_imports(wavesmith, tmp_path):
+    """Its 18 bytes hold 64 values, so it fits where q4_0 was written."""
+    path = tmp_path / "model.gguf"
+    write(path, "llama", {0: block(64, 64, "q4_0")})
+    before, after = (struct.pack("<3QI", 64, 64, E, kind) for kind in (gguf.GGMLQuantizationType.Q4_0, 42))
+    path.write_bytes(path.read_bytes().replace(before, after))
+    assert kernels_of(wavesmith("import", path).stdout)["layer"]["formats"] == {
+        **formats("q2_0"),
+        "router": "f32",
+    }
+
+
+def scales(matrices, kind="scale"):
+    return [f"ffn_{matrix}.{kind}" for matrix in matrices]
+
+
+ROUTED, SHARED = ([f"{name}_{kind}" for name in ("gate", "up", "down")] for kind in ("exps", "shexp"))
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("architecture", "tensors"),
+    [
+        ("qwen3moe", block(64, 64, "nvfp4", vectors=scales(ROUTED))),
+        ("qwen3moe", block(64, 64, "q8_0", vectors=scales(ROUTED))),
+        ("qwen3moe", block(64, 64, "q8_0", "nvfp4", vectors=scales(["down_exps"]))),
+        ("gemma4", block(64, 64, "nvfp4", fused=True, vectors=scales(["gate_up_exps", "down_exps"]))),
+        (
+            "glm4moe",
+            block(
+                64,
+                64,
+                "nvfp4",
+                shared="nvfp4",
+                vectors=scales(ROUTED + SHARED) + scales(ROUTED + SHARED, "input_scale"),
+            ),
+        ),
+    ],
+    ids=["nvfp4", "requantised", "down-alone", "fused", "modelopt"],
+)
+def test_second_scales_become_global_scales(imported, architecture, tensors):
+    spec = imported(architecture, {0: tensors})
+    kernel = kernels_of(spec)["layer"]
+    assert kernel["global_scales"] and "expert_scale" not in kernel and "M_global" in comment_of(spec)
+
+
+@pytest.mark.parametrize("architecture", ["deepseek4", "deepseek41"])
+def test_the_bias_of_image_tokens_is_named(imported, architecture):
+    first = ["ffn_gate_tid2eid.weight"] if architecture == "deepseek4" else BIAS
+    layers = {layer: block(vectors=[*v, "exp_probs_b_vl.bias"]) for layer, v in enumerate([first, BIAS])}
+    comment = comment_of(imported(architecture, layers, V41))
+    assert (
+        "Image tokens select with a bias of their own, exp_probs_b_vl.bias, and by top k even in hash"
+        in comment
+    )
+    assert "hyper-connection" in comment and "adds y" not in comment
+
+
+@pytest.mark.sanitize
+def test_a_key_may_have_65535_bytes(imported):
+    key = "general." + "k" * (65535 - len("general."))
+    assert imported("llama", {0: block()}, {key: 1}) == imported("llama", {0: block()})
+
+
+# Tensors that some architecture has, and that qwen3moe's rule does not.
+STRANGERS = ["exp_probs_b_vl.bias", "exp_probs_b.weight", "ffn_gate_inp.scale", "ffn_gate_tid2eid.weight"]
+STRANGERS += ["ffn_up_chexps.weight", "ffn_router_fc1.weight", "ffn_post_exp_norm.weight", "ffn_up.weight"]
+
+
+def old_layout():
+    matrices = {
+        f"ffn_{name}.{e}.weight": ("f16", (32, 32)) for name in ("gate", "up", "down") for e in range(E)
+    }
+    return {"ffn_gate_inp.weight": ("f32", (E, 32)), **matrices}
+
+
 def without(name):
     return {other: tensor for other, tensor in block().items() if other != name}
 
@@ -181,7 +308,11 @@ def without(name):
         ("llama", block(), {"expert_used_count": 9}, ["k", "9"]),
         ("llama", block(), {"expert_count": 9}, ["{64, 8}", "{64, 9}"]),
         ("llama", block(latent=32), {}, ["ffn_gate_exps.weight is {32, 32, 8}"]),
-        ("llama", block(256, 256, "q4_k", "iq3_xxs"), {}, ["ffn_down_exps.weight is iq3_xxs", "--format"]),
+        ("llama", block(256, 256, "q4_k", "q8_k"), {}, ["ffn_down_exps.weight is q8_k", "--format"]),
+        ("llama", old_layout(), {}, ["blk.0.ffn_down.0.weight", "old layout", "Convert the model again"]),
+        *[("qwen3moe", block(vectors=[name]), {}, [f"blk.0.{name}"]) for name in STRANGERS],
+        ("llama", block(), {"expert_group_scale": 0.05}, ["llama.expert_group_scale"]),
+        ("glm-dsa", block(), {"swiglu_clamp_exp": 10.0}, ["glm-dsa.swiglu_clamp_exp"]),
         ("llama", block(vectors=["ffn_up_exps.scale"]), {}, ["ffn_up_exps.scale"]),
         ("llama4", block(vectors=["ffn_down_exps.scale"]), {}, ["ffn_down_exps.scale"]),
         ("gpt-oss", block(vectors=["ffn_down_exps.bias"]), {}, ["ffn_up_exps.bias is missing"]),

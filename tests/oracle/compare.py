@@ -16,7 +16,7 @@ from spec_reader import kernels_of
 
 PROGRAM = Path(os.environ.get("WAVESMITH_BUILD", "build"), "wavesmith").resolve()
 DEVICE = os.environ.get("WAVESMITH_TEST_DEVICE", "sim:gfx1100")
-IN_TRANSFORMERS = [name for name in FAMILIES if name != "kimi_k3"]
+IN_TRANSFORMERS = [name for name in FAMILIES if name not in ("kimi_k3", "deepseek_v41")]
 BOUND = 1e-2
 # Sixteen rows in calls of a few tokens, and one batch.
 CALLS = {"decode": [1, 3, 4, 4, 4], "prefill": [70]}

@@ -4,7 +4,7 @@ import copy
 import re
 
 import torch
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig, AutoModel, Qwen3OmniMoeThinkerTextModel
 
 # Attention is never run, but its sizes must suit the small width.
 ATTENTION = {"num_attention_heads": 4, "num_key_value_heads": 4, "mamba_n_heads": 4}
@@ -27,14 +27,19 @@ NAMES = {
 
 def load_config(keys):
     keys = copy.deepcopy(keys)
-    keys.get("text_config", keys).update(ATTENTION)
+    model = keys.get("thinker_config", keys)
+    model.get("text_config", model).update(ATTENTION)
     return AutoConfig.for_model(keys.pop("model_type"), **keys)
 
 
 def sparse_layers(config):
     """The decoder layers that have experts, by index. They hold no memory yet."""
     with torch.device("meta"):
-        model = AutoModel.from_config(config, experts_implementation="eager").eval()
+        if hasattr(config, "thinker_config"):
+            config.thinker_config.text_config._experts_implementation = "eager"
+            model = Qwen3OmniMoeThinkerTextModel(config.thinker_config.text_config).eval()
+        else:
+            model = AutoModel.from_config(config, experts_implementation="eager").eval()
     layers = next(
         module.layers
         for module in getattr(model, "language_model", model).modules()

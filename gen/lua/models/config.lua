@@ -2,7 +2,7 @@
 local families = require "models.families"
 local schedules = require "models.schedules"
 local Source = require "models.source"
-local stored_formats = require "models.storage"
+local read_storage = require "models.storage"
 
 local keys = {
   experts = { "num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts" },
@@ -29,13 +29,29 @@ local gated_activations = {
   silu = "swiglu", swish = "swiglu", gelu_pytorch_tanh = "geglu", gelu_new = "geglu", situ = "situ",
 }
 
-local function has_experts(config)
-  for _, name in ipairs(keys.experts) do
-    if config:raw(name) and config:raw(name) ~= 0 then
-      return true
+-- Where wrappers keep the language model's keys.
+local NESTS = { "text_config", "thinker_config", "language_config", "llm_config" }
+
+-- The config and the objects around it, innermost first.
+local function levels_of(outer)
+  local levels = { outer }
+  for name in function() return levels[1]:first(NESTS) end do
+    table.insert(levels, 1, levels[1]:object(name))
+  end
+  return levels
+end
+
+-- The first key, at any depth, that counts experts.
+local function experts_key(config)
+  for name, value in pairs(config.keys) do
+    if type(value) == "number" and value > 0 and name:find("experts$") then
+      return config:name(name)
+    end
+    local inner = type(value) == "table" and value[1] == nil and experts_key(config:object(name))
+    if inner then
+      return inner
     end
   end
-  return false
 end
 
 local function family_named(name)
@@ -51,8 +67,9 @@ local function find_family(outer, config)
   local shown = Source.show(name) .. (outer_name and outer_name ~= name and " in " .. Source.show(outer_name) or "")
   if families.unsupported[name] then
     outer:refuse("model_type %s is not supported: %s", shown, families.unsupported[name])
-  elseif not family and has_experts(config) then
-    outer:refuse("model_type %s is unknown, and a config's keys alone do not give its routing rule", shown)
+  elseif not family and experts_key(outer) then
+    outer:refuse("model_type %s is unknown. It has experts (%s), but a config's keys alone do not give its routing "
+      .. "rule", shown, experts_key(outer))
   elseif not family then
     outer:refuse("model_type %s is a dense model or an unknown one: the file names no experts", shown)
   end
@@ -121,15 +138,10 @@ local function read_activation(config, family, facts)
 end
 
 local function read_intermediate(config, family)
-  for _, name in ipairs(family.intermediate) do
-    if config:raw(name) ~= nil then
-      return config:size(name)
-    end
-  end
-  return config:size(family.intermediate)
+  return config:size(config:first(family.intermediate) or family.intermediate)
 end
 
-local function read_shared(config, rule, intermediate, formats)
+local function read_shared(config, rule, intermediate)
   local count = config:integer(keys.shared_count, rule.count or false)
   local width = count == 0 and 0 or config:integer(keys.shared_width, count and count * intermediate or rule.default)
   if width == 0 then
@@ -139,31 +151,31 @@ local function read_shared(config, rule, intermediate, formats)
   if config:boolean(bias_key, false) then
     config:refuse("%s is true, but a spec's shared expert has no biases", config:name(bias_key))
   end
-  return { intermediate = width, gated = rule.gated, formats = formats }
+  return { intermediate = width, gated = rule.gated }
 end
 
-local function read_layer(config, family, stored)
-  local facts = { family = family, width = config:size("hidden_size"), formats = stored.routed }
+local function read_layer(config, family)
+  local facts = { family = family, width = config:size("hidden_size") }
   facts.intermediate = read_intermediate(config, family)
   facts.latent = family.latent and config:integer(keys.latent, 0) or 0
   facts.latent_norm = config:boolean("latent_moe_use_norm", false)
   facts.logit_bias, facts.biases, facts.expert_scale = family.logit_bias, family.biases, family.expert_scale
-  facts.shared = family.shared and read_shared(config, family.shared, facts.intermediate, stored.shared)
+  facts.shared = family.shared and read_shared(config, family.shared, facts.intermediate)
   read_router(config, family, facts)
   read_activation(config, family, facts)
   return facts
 end
 
-return function(outer, format)
-  local config = outer:object("text_config") or outer
+return function(outer, format, files)
+  local levels = levels_of(outer)
+  local config = levels[1]
   local family, shown = find_family(outer, config)
   local count, kind_of = (family.schedule or schedules.all)(config)
-  local layers, stored = {}, nil
+  local layers = {}
   for index = 0, count - 1 do
     local kind = kind_of(index)
     if kind and config:at(index):integer(keys.experts) > 0 then
-      stored = stored or stored_formats(outer, config, format)
-      local facts = read_layer(config:at(index), family, stored)
+      local facts = read_layer(config:at(index), family)
       facts.index, facts.hashed = index, kind == "hash"
       layers[#layers + 1] = facts
     end
@@ -171,6 +183,7 @@ return function(outer, format)
   if #layers == 0 then
     outer:refuse("model_type %s is a dense model here: none of its layers has experts", shown)
   end
+  read_storage({ levels = levels, files = files, family = family, layers = layers, layer_count = count }, format)
   outer:note(family.config_note)
   return family, layers
 end

@@ -1,32 +1,52 @@
 -- Reads a GGUF header into the facts of each layer (layer.lua). The architecture and the keys give the rule,
 -- and each layer's tensors give its sizes, formats and biases.
 local families = require "models.families"
-local read_tensors = require "models.tensors"
+local read_tensors = require "models.gguf_tensors"
 local Source = require "models.source"
 
 local AFTER_TOP_K = "softmax after top-k"
 local scores = { [0] = false, "softmax", "sigmoid", AFTER_TOP_K, "sqrt_softplus" }
 
+-- Every key that says something of the experts. Those that no rule reads repeat what the tensors show.
+local known_keys = {}
+for name in ([[expert_count expert_used_count expert_feed_forward_length expert_shared_count
+  expert_shared_feed_forward_length expert_group_count expert_group_used_count expert_weights_scale expert_weights_norm
+  expert_gating_func expert_latent_length moe_latent_size moe_every_n_layers swiglu_clamp_exp swiglu_clamp_shexp
+]]):gmatch("%S+") do
+  known_keys[name] = true
+end
+
+local function refuse_unknown_keys(keys)
+  for full_name, value in pairs(keys.keys) do
+    local name = full_name:sub(1, #keys.prefix) == keys.prefix and full_name:sub(#keys.prefix + 1) or ""
+    local about_experts = name:find("^expert") or name:find("^moe_") or name:find("^swiglu") or name:find("^rout")
+    if about_experts and value ~= 0 and not known_keys[name] then
+      keys:refuse("%s is not a key that import knows, and may change what the experts compute", keys:name(name))
+    end
+  end
+end
+
 -- The tensors of each layer that has experts or their router, by what follows "blk.N.".
 local function sparse_layers(source, tensors)
-  local blocks, indices = {}, {}
+  local blocks, sparse, indices = {}, {}, {}
   for name, tensor in pairs(tensors) do
     local digits, rest = name:match("^blk%.(%d+)%.(.*)$")
-    if digits then
+    if rest and rest:find("^ffn_%a+%.%d+%.weight$") then
+      source:refuse("%s is one expert's matrix: the file has an old layout, with a tensor for each expert. Convert "
+        .. "the model again with today's llama.cpp", Source.show(name))
+    elseif digits then
       local index = tonumber(digits)
       if index >= Source.MAX_LAYERS then
         source:refuse("the tensors name layers above the limit of %d", Source.MAX_LAYERS)
       end
       blocks[index] = blocks[index] or {}
       blocks[index][rest] = tensor
+      sparse[index] = sparse[index] or rest:find("^ffn_gate_inp%.") or rest:find("^ffn_.*_exps%.")
     end
   end
-  for index, block in pairs(blocks) do
-    if block["ffn_gate_inp.weight"] or block["ffn_down_exps.weight"] or block["ffn_up_exps.weight"] then
-      indices[#indices + 1] = index
-    end
+  for index in pairs(sparse) do
+    indices[#indices + 1] = index
   end
-  table.sort(indices)
   return indices, blocks
 end
 
@@ -85,15 +105,23 @@ local function read_router(keys, family, facts, default_score)
 end
 
 local function read_activation(keys, family, facts)
-  facts.activation, facts.limit = family.activation or "swiglu", family.defaults.limit
-  if facts.activation == "swiglu_clamp" then
+  local reads = family.gguf_reads
+  facts.activation, facts.limit = family.activation or "swiglu", reads.limit or family.defaults.limit
+  if facts.activation == "swiglu_clamp" or facts.activation == "swiglu_late_clamp" then
     facts.limit = keys:number("swiglu_clamp_exp", facts.limit)
-    facts.shared_limit = keys:number("swiglu_clamp_shexp", facts.limit)
-  elseif facts.activation == "situ" then
+    facts.shared_limit = keys:number("swiglu_clamp_shexp", reads.shared_limit or facts.limit)
+    return
+  end
+  for _, name in ipairs { "swiglu_clamp_exp", "swiglu_clamp_shexp" } do
+    local limit = keys:number(name, 0)
+    if limit ~= 0 and limit ~= facts.limit then
+      keys:refuse("%s is %g, a limit that this architecture's %s does not have", keys:name(name), limit,
+        facts.activation)
+    end
+  end
+  if facts.activation == "situ" then
     keys:require_constant("activation.situ_beta", 4, "situ")
     keys:require_constant("activation.situ_linear_beta", 25, "situ")
-  elseif facts.activation == "swiglu_late_clamp" then
-    facts.limit, facts.shared_limit = keys:number("swiglu_clamp_exp", 0), keys:number("swiglu_clamp_shexp", 0)
   end
 end
 
@@ -108,6 +136,7 @@ return function(source, format, tensors)
   local keys = source:within { prefix = architecture .. "." }
   local indices, blocks = sparse_layers(source, tensors)
   local family = find_family(source, architecture, keys, #indices > 0)
+  refuse_unknown_keys(keys)
   local default_score = family.deepseek2 and is_glm_flash(keys, tensors) and "sigmoid"
     or family.gguf_reads.score or family.score
   local layers = {}

@@ -1,9 +1,10 @@
 -- From the facts of one layer, as either kind of file gives them, to the fields of its `moe`. A field is
 -- { name, value }, so that the order is fixed, and one whose value is nil or false is left out.
 --
--- The facts: family, index, width, latent (or 0), latent_norm, intermediate, formats, activation, limit and
--- shared_limit (0 for none), biases, expert_scale, shared { intermediate, formats, gated }, experts, k, score,
--- select_bias, logit_bias, hashed, groups, renormalize, scale.
+-- The facts: family, index, width, latent (or 0), latent_norm, intermediate, formats, int4 { group, zeros,
+-- scale_dtype }, global_scales, activation, limit and shared_limit (0 for none), biases, expert_scale, shared
+-- { intermediate, formats, gated }, experts, k, score, select_bias, image_bias, logit_bias, hashed, groups,
+-- renormalize, scale.
 local layer = {}
 
 -- Both MLPs have one activation, so where only one of them clamps, the other gets a limit that nothing reaches.
@@ -18,6 +19,9 @@ end
 
 local function router_of(facts)
   local groups, renormalize = not facts.hashed and facts.groups, facts.renormalize
+  if facts.k == 1 and facts.family.keeps_lone_weight then
+    renormalize = false
+  end
   return {
     { "experts", facts.experts }, { "k", facts.k }, { "score", facts.score },
     { "select", facts.hashed and "given" },
@@ -66,6 +70,12 @@ function layer.fields(source, facts)
     source:note('Where select is "given", the layer routes by hash: pass as `ids` the row of its tid2eid table '
       .. "for each token's id.")
   end
+  if facts.image_bias then
+    source:note("Image tokens select with a bias of their own, %s, and by top k even in hash layers. Launch them "
+      .. "apart, with that as `bias`.%s", facts.image_bias, facts.family.hashes
+      and ' For a hash layer, copy its kernel with `select_bias = true` in place of `select = "given"`.' or "")
+  end
+  local int4 = facts.int4 or {}
   return {
     { "hidden", latent and facts.latent or facts.width },
     { "intermediate", facts.intermediate },
@@ -76,6 +86,10 @@ function layer.fields(source, facts)
     { "apply_weights", facts.family.apply_weights },
     { "router", router_of(facts) },
     { "formats", formats_of(facts.formats, activation, facts.formats.router) },
+    { "group", int4.group },
+    { "zeros", int4.zeros },
+    { "scale_dtype", int4.scale_dtype ~= "f16" and int4.scale_dtype },
+    { "global_scales", facts.global_scales },
     { "shared", shared and {
       { "intermediate", shared.intermediate }, { "formats", formats_of(shared.formats, activation) },
       { "gated", shared.gated }, { "limit", shared_limit },

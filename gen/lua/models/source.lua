@@ -6,21 +6,27 @@ local Source = { MAX_LAYERS = 1024 }
 Source.__index = Source
 
 local MAX_SIZE = (1 << 31) - 1
+local MAX_SHOWN = 160
+
+local function printable(text)
+  return text:sub(1, MAX_SHOWN):gsub("[^ -~]", "?") .. (#text > MAX_SHOWN and "..." or "")
+end
 
 -- A value of the file, safe for a terminal.
 function Source.show(value)
   if type(value) == "string" then
-    return '"' .. value:sub(1, 80):gsub("[^ -~]", "?") .. (#value > 80 and '..."' or '"')
+    return '"' .. printable(value) .. '"'
   elseif type(value) == "number" then
     return ("%.10g"):format(value)
   end
   return type(value) == "table" and "a list or an object" or tostring(value)
 end
 
-function Source.new(path, keys)
-  local self = setmetatable({ path = path, keys = keys, prefix = "", notes = {} }, Source)
+-- The files of one model share their `notes`.
+function Source.new(path, keys, notes)
+  local self = setmetatable({ path = path, keys = keys, prefix = "", notes = notes }, Source)
   if type(keys) ~= "table" or keys[1] ~= nil then
-    self:refuse("a model's config is a JSON object, and this is not")
+    self:refuse("this file must hold a JSON object")
   end
   return self
 end
@@ -56,11 +62,20 @@ function Source:note(format, ...)
 end
 
 function Source:name(name)
-  return (self.label or self.prefix) .. name
+  return (self.label or self.prefix) .. printable(name)
 end
 
 function Source:raw(name)
   return self.keys[self.prefix .. name]
+end
+
+-- The first of the names that the file has.
+function Source:first(names)
+  for _, name in ipairs(names) do
+    if self:raw(name) ~= nil then
+      return name
+    end
+  end
 end
 
 function Source:for_layer(name)
@@ -139,6 +154,21 @@ function Source:choice(key, default, choices)
   end)
 end
 
+-- A list of texts, which is empty where the key is absent.
+function Source:texts(name)
+  return self:get(name, {}, "a list of names", function(value)
+    if type(value) ~= "table" then
+      return nil
+    end
+    for key, item in next, value do
+      if type(key) ~= "number" or type(item) ~= "string" then
+        return nil
+      end
+    end
+    return value
+  end)
+end
+
 -- A list of layers, or their numbers between commas, as a set. False where the key is absent.
 function Source:layer_set(name)
   return self:get(name, false, "a list of layers", function(value)
@@ -162,6 +192,20 @@ function Source:layer_set(name)
     end
     return set
   end)
+end
+
+-- Refuses a key that holds something, and is not among the words of `known`. A word may end in a wildcard, `*`.
+function Source:refuse_other_keys(known)
+  for name, value in pairs(self.keys) do
+    local found = type(value) == "table" and next(value) == nil
+    for word, wildcard in known:gmatch("([^%s*]+)(%*?)") do
+      found = found or word == (wildcard == "" and name or name:sub(1, #word))
+    end
+    if not found then
+      self:refuse("%s is not a key that import knows, and may change how the experts are stored. If it does not, "
+        .. "name their format with --format", self:name(name))
+    end
+  end
 end
 
 -- A constant of the kernels, which the file may repeat but not change.

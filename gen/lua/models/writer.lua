@@ -93,9 +93,13 @@ local function kind_text(name, kind)
 end
 
 -- `kernels` holds { layer, fields } for each layer, in order.
-return function(title, notes, kernels)
-  local head = { ("-- %s: its MoE layers, from `wavesmith import`."):format(title), "--" }
-  head[3] = "-- The engine norms the layer's input and adds y to the residual stream." .. (notes[1] and " Also:" or "")
+return function(family, notes, kernels)
+  -- The first line holds GEN_IMPORT_MARK.
+  local head = { ("-- %s: its MoE layers, from `wavesmith import`."):format(family.title), "--" }
+  local residual = family.hyper_connections and "mixes y into the residual streams by a hyper-connection, not a "
+    .. "plain sum" or "adds y to the residual stream"
+  head[3] = comment(("The engine norms the layer's input and %s.%s"):format(residual, notes[1] and " Also:" or ""),
+    "-- ", "-- ")
   for _, note in ipairs(notes) do
     head[#head + 1] = comment(note, "-- * ", "--   ")
   end

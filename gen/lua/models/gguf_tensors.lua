@@ -35,6 +35,8 @@ end
 
 function Block:matrix(name, dims)
   local format = self:take(name, dims)
+  self.matrices[#self.matrices + 1] = { stem = name:sub(1, -#".weight" - 1), count = dims[3] or 1 }
+  self.has_nvfp4 = self.has_nvfp4 or self.tensors[name].type == "nvfp4"
   if not format and not self.format then
     self:refuse(name, "is %s, which no kernel reads. Requantise the model, or convert the weights and name their "
       .. "format with --format", self.tensors[name].type)
@@ -79,9 +81,39 @@ local function read_experts(block, facts, hidden, gated)
     block:need(name)
     block:vector(name, { facts.intermediate, facts.experts })
   end
-  -- A scale on down's result is one on the slot's weight only while both multiply the same thing.
-  if not facts.biases and not facts.family.apply_weights then
+end
+
+-- NVFP4's second scale multiplies a matrix's result. A model that is requantised from it keeps them all.
+local function read_scales(block, facts)
+  local all_routed = true
+  for _, matrix in ipairs(block.matrices) do
+    all_routed = all_routed and (block.tensors[matrix.stem .. ".scale"] or matrix.stem:find("shexp"))
+  end
+  if block.has_nvfp4 or all_routed then
+    for _, matrix in ipairs(block.matrices) do
+      facts.global_scales = block:vector(matrix.stem .. ".scale", { matrix.count }) or facts.global_scales
+      -- This one is for quantising activations, and changes no weight.
+      block.taken[matrix.stem .. ".input_scale"] = true
+    end
+  elseif not facts.biases and not facts.family.apply_weights then
+    -- A scale on down's result is one on the slot's weight only while both multiply the same thing.
     facts.expert_scale = block:vector("ffn_down_exps.scale", { facts.experts })
+  end
+  if facts.global_scales then
+    block.keys:note("Each matrix's .scale tensor is its M_global, and ffn_gate_up_exps.scale serves both gate and "
+      .. "up. Pass ones where the file has none. No .input_scale is needed.")
+  end
+end
+
+local function read_selection(block, facts)
+  local family, table_name = facts.family, "ffn_gate_tid2eid.weight"
+  facts.logit_bias = block:vector("ffn_gate_inp.bias", { facts.experts })
+  facts.select_bias = block:vector("exp_probs_b.bias", { facts.experts })
+  facts.image_bias = family.image_bias and block:vector("exp_probs_b_vl.bias", { facts.experts })
+    and "exp_probs_b_vl.bias"
+  if family.hashes then
+    block.taken[table_name] = true
+    facts.hashed = block.tensors[table_name] ~= nil or facts.index < block.keys:integer("hash_layer_count", 0)
   end
 end
 
@@ -102,21 +134,28 @@ local function read_shared(block, facts, gated)
   }
 end
 
--- A tensor of the experts that the spec leaves out would change the result without a word.
-local function refuse_leftovers(block)
-  local first
-  for name in pairs(block.tensors) do
-    if not block.taken[name] and (name:find("^ffn_.*_exps%.") or name:find("^ffn_.*_shexp%.")) then
-      first = first and first < name and first or name
+-- Norms around the layer are the engine's, and so is what the family's note names.
+local function is_ours(name, family)
+  for _, start in ipairs(family.gguf_beside) do
+    if name:sub(1, #start) == start then
+      return false
     end
   end
-  if first then
-    block.keys:refuse("layer %d has the tensor %s, which no spec can apply", block.keys.layer, Source.show(first))
+  return name:find("exp") or name:find("rout") or name:find("moe") or name:find("^ffn_") and not name:find("norm")
+end
+
+-- A tensor of the router or the experts that the spec leaves out would change the result without a word.
+local function refuse_leftovers(block, family)
+  for name in pairs(block.tensors) do
+    if not block.taken[name] and is_ours(name, family) then
+      block.keys:refuse("the tensor %s belongs to the router or the experts, and no spec can apply it",
+        Source.show(("blk.%d.%s"):format(block.keys.layer, name)))
+    end
   end
 end
 
 return function(keys, family, tensors, format)
-  local block = setmetatable({ keys = keys, tensors = tensors, format = format, taken = {} }, Block)
+  local block = setmetatable({ keys = keys, tensors = tensors, format = format, taken = {}, matrices = {} }, Block)
   local router, down = block:need("ffn_gate_inp.weight"), block:need("ffn_down_exps.weight")
   local facts = { family = family, index = keys.layer, intermediate = down[1] }
   facts.width, facts.experts = keys:size("embedding_length", router[1]), keys:size("expert_count", router[2])
@@ -128,9 +167,8 @@ return function(keys, family, tensors, format)
   local gated = family.activation ~= "relu2"
   read_experts(block, facts, facts.latent > 0 and facts.latent or facts.width, gated)
   facts.shared = read_shared(block, facts, gated)
-  facts.logit_bias = block:vector("ffn_gate_inp.bias", { facts.experts })
-  facts.select_bias = block:vector("exp_probs_b.bias", { facts.experts })
-  facts.hashed = tensors["ffn_gate_tid2eid.weight"] ~= nil or keys.layer < keys:integer("hash_layer_count", 0)
-  refuse_leftovers(block)
+  read_scales(block, facts)
+  read_selection(block, facts)
+  refuse_leftovers(block, family)
   return facts
 end
