@@ -1,15 +1,15 @@
 /* What `make demo` runs: the layer of specs/demo.lua on random quantised weights, beside the C reference.
  *
- *     demo BUNDLE [DEVICE]
+ *     cc demo.c $(pkg-config --cflags --libs wavesmith) -lwavesmith_reference -pthread -lm -o demo
+ *     ./demo BUNDLE [DEVICE]
  *
  * It learns each tensor's shape and format from the bundle, and launches through the untyped call. */
-#include "reference/random.h"
-#include "reference/reference.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <wavesmith.h>
+#include <wavesmith/random.h>
+#include <wavesmith/reference.h>
 
 enum { MAX_TENSORS = 16, DECODE_TOKENS = 1, PREFILL_TOKENS = 64 };
 

@@ -1,6 +1,7 @@
 /* Spreads a layer's experts over MPI ranks.
  *
- *     wavesmith build examples/expert_parallel.lua -o out
+ *     wavesmith build expert_parallel.lua -o out
+ *     mpicc expert_parallel.c $(pkg-config --cflags --libs wavesmith) -o expert_parallel
  *     mpirun -n 2 expert_parallel out/expert_parallel.wsb [DEVICE...]
  *
  * Every rank routes all tokens, and gets the same ids, since the router's bits are the same on any device. It

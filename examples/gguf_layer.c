@@ -1,21 +1,18 @@
 /* Maps a GGUF model, and runs one of its layers on the weights as they lie in the file.
  *
  *     wavesmith import model.gguf -o model.lua && wavesmith build model.lua -o out
- *     gguf_layer model.gguf out/model.wsb KERNEL LAYER [DEVICE]
+ *     cc gguf_layer.c $(pkg-config --cflags --libs wavesmith) -lm -o gguf_layer
+ *     ./gguf_layer model.gguf out/model.wsb [KERNEL] LAYER [DEVICE]
  *
- * KERNEL is the `moe` of the spec whose `layers` holds LAYER. The input is made up. For each token the
- * program prints the chosen experts, and the first values and the norm of y. */
-#include "gen/gguf.h"
-#include "wavesmith.h"
+ * The bundle says which kernel serves LAYER, unless KERNEL names one. The input is made up. For each token
+ * the program prints the chosen experts, and the first values and the norm of y. */
+#include "gguf_file.h"
 
-#include <fcntl.h>
+#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <wavesmith.h>
 
-enum { TOKENS = 16, MAX_TENSORS = 32, SHOWN = 8 };
+enum { TOKENS = 16, MAX_TENSORS = 64, SHOWN = 8 };
 
 /* The name in the file of each tensor that a `moe` can take. */
 static const char *const stored_names[][2] = {
@@ -29,6 +26,12 @@ static const char *const stored_names[][2] = {
     {"up_bias", "ffn_up_exps.bias"},
     {"down_bias", "ffn_down_exps.bias"},
     {"expert_scale", "ffn_down_exps.scale"},
+    {"gate_global", "ffn_gate_exps.scale"},
+    {"up_global", "ffn_up_exps.scale"},
+    {"down_global", "ffn_down_exps.scale"},
+    {"shared_gate_global", "ffn_gate_shexp.scale"},
+    {"shared_up_global", "ffn_up_shexp.scale"},
+    {"shared_down_global", "ffn_down_shexp.scale"},
     {"shared_gate", "ffn_gate_shexp.weight"},
     {"shared_up", "ffn_up_shexp.weight"},
     {"shared_down", "ffn_down_shexp.weight"},
@@ -37,16 +40,9 @@ static const char *const stored_names[][2] = {
 
 static ws_error err;
 static ws_device *device;
-static gguf_model model;
-static long layer;
+static gguf_layer layer;
 static void *buffers[MAX_TENSORS + 1];
 static size_t buffer_count;
-
-static _Noreturn void stop(const char *what, const char *why)
-{
-    fprintf(stderr, "gguf_layer: %s: %s\n", what, why);
-    exit(1);
-}
 
 static void check(ws_status status)
 {
@@ -69,26 +65,13 @@ static void *upload(const void *host, size_t bytes)
     return *buffer;
 }
 
-static const gguf_tensor *find(const char *suffix)
-{
-    char name[GGUF_MAX_NAME + 1];
-    snprintf(name, sizeof name, "blk.%ld.%s", layer, suffix);
-    return gguf_find_tensor(&model.header, name);
-}
-
 /* The bytes go from the mapping to the device unchanged: the kernels read ggml's own layouts. */
-static void *upload_stored(const gguf_tensor *tensor)
+static void *upload_stored(const gguf_tensor *tensor, const ws_tensor_info *info)
 {
-    const char *path = model.paths[tensor->part];
-    const size_t lead = tensor->offset % (size_t)sysconf(_SC_PAGESIZE), length = lead + tensor->bytes;
-    const int file = open(path, O_RDONLY);
-    if (file < 0) stop(path, "cannot open it");
-    char *mapping = mmap(NULL, length, PROT_READ, MAP_PRIVATE, file, (off_t)(tensor->offset - lead));
-    if (mapping == MAP_FAILED) stop(path, "cannot map it");
-    void *data = upload(mapping + lead, tensor->bytes);
-    munmap(mapping, length);
-    close(file);
-    return data;
+    uint64_t bytes = (uint64_t)info->row_bytes;
+    for (uint32_t axis = 0; axis + 1 < info->rank; axis++) bytes *= (uint64_t)info->shape[axis];
+    if (bytes > tensor->room) stop(tensor->name, "the file is cut short");
+    return upload(tensor->data, bytes);
 }
 
 /* A file lists dimensions fastest first, and a signature slowest first. */
@@ -109,26 +92,39 @@ static ws_tensor bind_fused(const gguf_tensor *fused, ws_tensor_info info)
     const int64_t half = info.shape[1] * info.row_bytes;
     info.shape[1] *= 2;
     matching(fused, &info);
-    if (!data) data = upload_stored(fused);
+    if (!data) data = upload_stored(fused, &info);
     return (ws_tensor){.data = data + (strcmp(info.name, "up") == 0 ? half : 0), .expert_stride = 2 * half};
+}
+
+/* For a matrix that has no global scale in a layer where others do. */
+static ws_tensor bind_ones(const ws_tensor_info *info)
+{
+    float *ones = allocate((size_t)info->row_bytes);
+    for (int64_t i = 0; i < info->shape[0]; i++) ones[i] = 1;
+    const ws_tensor tensor = {.data = upload(ones, (size_t)info->row_bytes)};
+    free(ones);
+    return tensor;
 }
 
 static ws_tensor bind_weight(const ws_tensor_info *info)
 {
-    const gguf_tensor *fused = find("ffn_gate_up_exps.weight"), *stored = NULL;
+    const gguf_tensor *fused = gguf_find(&layer, "ffn_gate_up_exps.weight"), *stored = NULL;
     if (fused && (strcmp(info->name, "gate") == 0 || strcmp(info->name, "up") == 0))
         return bind_fused(fused, *info);
     for (size_t i = 0; i < sizeof stored_names / sizeof *stored_names; i++)
-        if (strcmp(info->name, stored_names[i][0]) == 0) stored = find(stored_names[i][1]);
-    return (ws_tensor){.data = upload_stored(matching(stored, info))};
+        if (strcmp(info->name, stored_names[i][0]) == 0) stored = gguf_find(&layer, stored_names[i][1]);
+    if (!stored && strstr(info->name, "_global")) return bind_ones(info);
+    return (ws_tensor){.data = upload_stored(matching(stored, info), info)};
 }
 
 /* With the token ids 0, 1, 2 and so on, a hash layer's ids are the first rows of its table. */
 static ws_tensor bind_hashed_ids(ws_tensor_info info)
 {
-    const gguf_tensor *table = find("ffn_gate_tid2eid.weight");
+    const gguf_tensor *table = gguf_find(&layer, "ffn_gate_tid2eid.weight");
     info.shape[0] = table && table->dims[1] > TOKENS ? table->dims[1] : TOKENS;
-    return (ws_tensor){.data = upload_stored(matching(table, &info))};
+    matching(table, &info);
+    info.shape[0] = TOKENS;
+    return (ws_tensor){.data = upload_stored(table, &info)};
 }
 
 static ws_tensor bind_input(const ws_tensor_info *info)
@@ -144,6 +140,7 @@ static ws_tensor bind_input(const ws_tensor_info *info)
 
 static ws_tensor bind(const ws_tensor_info *info)
 {
+    if (info->table) stop(info->name, "this example takes addressing = \"stride\"");
     if (info->shape[0] != WS_TOKENS) return bind_weight(info);
     if (info->role != WS_INPUT) return (ws_tensor){.data = upload(NULL, TOKENS * (size_t)info->row_bytes)};
     return strcmp(info->name, "ids") == 0 ? bind_hashed_ids(*info) : bind_input(info);
@@ -214,23 +211,25 @@ static void run_layer(ws_bundle *bundle, const char *name)
 
 int main(int argc, char **argv)
 {
+    const bool names_kernel = argc > 3 && !isdigit((unsigned char)argv[3][0]);
+    const int at = 3 + names_kernel; /* where LAYER is */
     char *end = NULL;
-    if (argc == 5 || argc == 6) layer = strtol(argv[4], &end, 10);
-    if (!end || end == argv[4] || *end) {
-        fputs("usage: gguf_layer MODEL.gguf BUNDLE KERNEL LAYER [DEVICE]\n", stderr);
+    const unsigned long number = argc == at + 1 || argc == at + 2 ? strtoul(argv[at], &end, 10) : 0;
+    if (!end || end == argv[at] || *end || number > UINT32_MAX) {
+        fputs("usage: gguf_layer MODEL.gguf BUNDLE [KERNEL] LAYER [DEVICE]\n", stderr);
         return 2;
     }
-    gguf_error cause;
-    if (!gguf_open(argv[1], &model, &cause)) stop("model", cause.message);
+    gguf_read_layer(argv[1], (uint32_t)number, &layer);
 
     static ws_bundle *bundle;
     check(ws_bundle_open(argv[2], &bundle, &err));
-    check(ws_device_open(argc == 6 ? argv[5] : NULL, &device, &err));
-    run_layer(bundle, argv[3]);
+    const char *name = names_kernel ? argv[3] : ws_bundle_layer_kernel(bundle, (uint32_t)number);
+    if (!name) stop(argv[2], "no kernel has this layer in its `layers`");
+    check(ws_device_open(argv[at + 1], &device, &err));
+    run_layer(bundle, name);
 
     for (size_t i = 0; i < buffer_count; i++) ws_free(device, buffers[i]);
     ws_device_close(device);
     ws_bundle_close(bundle);
-    gguf_close(&model);
     return 0;
 }

@@ -1,4 +1,5 @@
 # The program finds lib/ and include/ relative to itself, so the layout under PREFIX is fixed.
+PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define WS_VERSION "\(.*\)"/\1/p' runtime/wavesmith.h)
 ROOT = $(DESTDIR)$(PREFIX)
 
@@ -7,10 +8,12 @@ $(if $(filter /%,$(firstword $(PREFIX))),,$(error PREFIX must be an absolute pat
 $(foreach sign,' " \,$(if $(findstring $(sign),$(ROOT)),$(error PREFIX and DESTDIR cannot hold $(sign))))
 endif
 
-INSTALLED_COPIES := lib/$(RUNTIME_SONAME) \
-    $(filter-out lib/libwavesmith.so,$(filter lib/% include/%,$(ALL:$(BUILD)/%=%)))
-INSTALLED_TEXTS := lib/pkgconfig/wavesmith.pc lib/cmake/wavesmith/wavesmith-config.cmake \
-    lib/cmake/wavesmith/wavesmith-config-version.cmake
+PACKAGES := wavesmith wavesmith-gen
+INSTALLED_LINKS := $(PACKAGES:%=lib/lib%.so)
+INSTALLED_COPIES := lib/$(RUNTIME_SONAME) lib/$(GEN_SONAME) \
+    $(filter-out $(INSTALLED_LINKS),$(filter lib/% include/%,$(ALL:$(BUILD)/%=%)))
+INSTALLED_TEXTS := $(foreach name,$(PACKAGES),lib/pkgconfig/$(name).pc lib/cmake/$(name)/$(name)-config.cmake \
+    lib/cmake/$(name)/$(name)-config-version.cmake)
 LICENCE_COPY := share/doc/wavesmith/LICENSE
 # pkg-config needs a backslash before a space, and sed one before each of its own special characters.
 SED_PREFIX = $(shell printf %s '$(PREFIX)' | sed 's/[&|]/\\&/g; s/ /\\\\ /g')
@@ -27,19 +30,21 @@ install: all
 	install -D -m 755 $(BUILD)/wavesmith '$(ROOT)/bin/wavesmith'
 	for file in $(INSTALLED_COPIES); do install -D -m 644 $(BUILD)/$$file '$(ROOT)'/$$file || exit; done
 	ln -sf $(RUNTIME_SONAME) '$(ROOT)/lib/libwavesmith.so'
+	ln -sf $(GEN_SONAME) '$(ROOT)/lib/libwavesmith-gen.so'
 	for file in $(INSTALLED_TEXTS); do \
+	    case $$file in *-version.cmake) template=config-version.cmake;; *) template=$${file##*/};; esac; \
 	    sed -e 's|@PREFIX@|$(SED_PREFIX)|; s|@VERSION@|$(VERSION)|; s|@SONAME@|$(RUNTIME_SONAME)|' \
-	        -e 's|@RUN_PATH@|$(RUN_PATH)|' mk/$${file##*/}.in > $(BUILD)/obj/text && \
+	        -e 's|@GEN_SONAME@|$(GEN_SONAME)|; s|@RUN_PATH@|$(RUN_PATH)|' mk/$$template.in > $(BUILD)/obj/text && \
 	    install -D -m 644 $(BUILD)/obj/text '$(ROOT)'/$$file && rm $(BUILD)/obj/text || exit; \
 	done
 	install -D -m 644 LICENSE '$(ROOT)/$(LICENCE_COPY)'
 
 uninstall:
-	for file in bin/wavesmith lib/libwavesmith.so $(INSTALLED_COPIES) $(INSTALLED_TEXTS) $(LICENCE_COPY); do \
+	for file in bin/wavesmith $(INSTALLED_LINKS) $(INSTALLED_COPIES) $(INSTALLED_TEXTS) $(LICENCE_COPY); do \
 	    rm -f '$(ROOT)'/$$file || exit; \
 	done
-	for folder in include lib/cmake share/doc; do \
-	    [ ! -d '$(ROOT)'/$$folder/wavesmith ] || rmdir --ignore-fail-on-non-empty '$(ROOT)'/$$folder/wavesmith; \
+	for folder in include/wavesmith $(PACKAGES:%=lib/cmake/%) share/doc/wavesmith; do \
+	    [ ! -d '$(ROOT)'/$$folder ] || rmdir --ignore-fail-on-non-empty '$(ROOT)'/$$folder; \
 	done
 
 # The same sources give the same archive.

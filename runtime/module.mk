@@ -27,3 +27,8 @@ $(BUILD)/lib/libwavesmith.so: $(BUILD)/lib/$(RUNTIME_SONAME)
 $(BUILD)/include/wavesmith.h: runtime/wavesmith.h
 	@mkdir -p $(@D)
 	cp $< $@
+
+# For mk/windows.mk and the tests.
+WINDOWS := $(BUILD)/windows
+windows_objects = $(patsubst %.c,$(WINDOWS)/obj/%.o,$(1))
+WINDOWS_RUNTIME_OBJECTS := $(call windows_objects,$(RUNTIME_SOURCES) runtime/os_windows.c)

@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
+import sys
 
+import gguf
 import numpy as np
 import pytest
 
@@ -45,6 +47,53 @@ def test_embedded(build_dir):
         ids, weights = softmax_of_best(x * np.arange(4.0), 2)
         assert [first[token], second[token]] == ids.tolist()
         assert y[token] == pytest.approx(weights @ (ids + 1) * x * x / (1 + np.exp(-x)), rel=1e-2)
+
+
+def test_the_manuals_run_of_a_layer(root, build_dir, tmp_path):
+    (script,) = re.findall(r"```sh\n(python3 .*?)```", (root / "docs/cli.md").read_text(), re.DOTALL)
+    (tmp_path / "examples").symlink_to(root / "examples")
+    path = os.pathsep.join([str(build_dir), os.path.dirname(sys.executable), os.environ["PATH"]])
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
+
+    x, router, gate, up, down = (
+        np.load(tmp_path / f"{name}.npy") for name in ("x", "router", "gate", "up", "down")
+    )
+    got = {name: np.load(tmp_path / f"results/{name}.npy") for name in ("y", "ids", "weights")}
+    for token, row in enumerate(x):
+        ids, weights = softmax_of_best(router @ row, 2)
+        g, u = gate[ids] @ row, up[ids] @ row
+        y = np.einsum("e,ehi,ei->h", weights, down[ids], g / (1 + np.exp(-g)) * u)
+        assert got["ids"][token].tolist() == ids.tolist()
+        np.testing.assert_allclose(got["weights"][token], weights, rtol=1e-4)
+        assert np.linalg.norm(got["y"][token] - y) < 1e-2 * np.linalg.norm(y)
+
+
+def test_gguf_layer_asks_the_bundle_for_the_layers_kernel(wavesmith, build_dir, tmp_path):
+    """The router of layer n sends every token to expert n + 1."""
+    writer = gguf.GGUFWriter(tmp_path / "model.gguf", "any")
+    writer.add_array("tokens", ["a", "bc"])
+    for layer, dtype in enumerate([np.float32, np.float16]):
+        writer.add_tensor(f"blk.{layer}.ffn_gate_inp.weight", np.zeros((4, 32), np.float32))
+        writer.add_tensor(f"blk.{layer}.ffn_gate_inp.bias", np.eye(4, dtype=np.float32)[layer + 1])
+        for name in ("gate", "up", "down"):
+            writer.add_tensor(f"blk.{layer}.ffn_{name}_exps.weight", np.ones((4, 32, 32), dtype))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    (tmp_path / "model.lua").write_text("""
+    for layer, format in ipairs { "f32", "f16" } do
+      moe("layer_" .. format) {
+        layers = { layer - 1 }, hidden = 32, intermediate = 32, router = { experts = 4, k = 1, logit_bias = true },
+        formats = { gate = format, up = format, down = format },
+      }
+    end""")
+    wavesmith("build", tmp_path / "model.lua", "-o", tmp_path, "--target", "jit")
+    example = [build_dir / "examples/gguf_layer", tmp_path / "model.gguf", tmp_path / "model.wsb"]
+    assert re.findall(r"experts (\d)", run(*example, "1", "sim:gfx1100").stdout) == ["2"] * 16
+    assert "no kernel has this layer" in run(*example, "2", "sim:gfx1100", status=1).stderr
+    example[1].write_bytes(example[1].read_bytes()[:200])
+    assert "cut short" in run(*example, "1", "sim:gfx1100", status=1).stderr
 
 
 def test_graph_captures_the_first_launch_on_its_own_stream(build_dir, tmp_path):

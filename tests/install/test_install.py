@@ -50,15 +50,14 @@ def prefix(request, root, tmp_path_factory):
 
 @pytest.fixture
 def project(root, tmp_path):
-    for path in ["examples/model.lua", "examples/route.c", "tests/install/consumer/CMakeLists.txt"]:
+    for path in ["examples/model.lua", "examples/route.c"]:
         shutil.copy(root / path, tmp_path)
+    shutil.copytree(root / "tests/install/consumer", tmp_path, dirs_exist_ok=True)
     return tmp_path
 
 
-def pkg_config(prefix, *options):
-    return shlex.split(
-        run("pkg-config", *options, "wavesmith", PKG_CONFIG_PATH=prefix / "lib/pkgconfig").stdout
-    )
+def pkg_config(prefix, *options, package="wavesmith"):
+    return shlex.split(run("pkg-config", *options, package, PKG_CONFIG_PATH=prefix / "lib/pkgconfig").stdout)
 
 
 def check_route(program, bundle, shared):
@@ -81,11 +80,47 @@ def test_pkg_config(prefix, project):
     assert pkg_config(prefix, "--modversion")[0] in run(prefix / "bin/wavesmith", "--version").stdout
 
 
+@pytest.mark.parametrize("linking", [[], ["-Wl,-Bstatic", "-lwavesmith-gen", "-lwavesmith", "-Wl,-Bdynamic"]])
+def test_pkg_config_for_the_generator(prefix, project, linking):
+    flags = pkg_config(
+        prefix, "--cflags", "--libs", *(["--static"] if linking else []), package="wavesmith-gen"
+    )
+    run("cc", "generate.c", *linking, "-Wl,--as-needed", *flags, "-o", "generate", cwd=project)
+    assert run(project / "generate").stdout == "made\n"
+    assert ("libwavesmith-gen.so.0" in run("readelf", "--dynamic", project / "generate").stdout) == (
+        not linking
+    )
+
+
+def test_every_example_compiles_as_its_comment_says(prefix, root, tmp_path):
+    """graph.c gets HIP's header from the mock, so that this needs no ROCm."""
+    examples = shutil.copytree(root / "examples", tmp_path / "examples")
+    for spec in examples.glob("*.lua"):
+        run(prefix / "bin/wavesmith", "build", spec, "-o", "out", "--embed", "--target", "jit", cwd=examples)
+    sources = sorted(examples.glob("*.c"))
+    assert len(sources) >= 6
+    for source in sources:
+        (line,) = re.findall(r"^ \* +((?:cc|mpicc) (?:.*\\\n)*.*)", source.read_text(), re.MULTILINE)
+        before, after = line.replace("\\\n *", "").split("$(pkg-config --cflags --libs wavesmith)")
+        command = [*before.split(), *pkg_config(prefix, "--cflags", "--libs"), *after.split()]
+        if source.name == "graph.c":
+            command = [
+                "cc",
+                "-c",
+                "graph.c",
+                "-Iout",
+                f"-I{root}/tests/examples",
+                *pkg_config(prefix, "--cflags"),
+            ]
+        run(*command, cwd=examples)
+
+
 def test_cmake(prefix, project):
     run("cmake", "-S", project, "-B", project / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", project / "b")
     check_route(project / "b/route_wavesmith", project / "b/out/model.wsb", shared=True)
     check_route(project / "b/route_static", project / "b/out/model.wsb", shared=False)
+    assert [run(project / f"b/generate_{name}").stdout for name in ("gen", "gen_static")] == ["made\n"] * 2
 
 
 def test_cmake_refuses_a_release_that_is_too_old(prefix, project):
@@ -102,7 +137,7 @@ def test_cmake_refuses_a_release_that_is_too_old(prefix, project):
 def test_headers_are_valid_c11_and_cpp(prefix, root, tmp_path, compiler):
     run(prefix / "bin/wavesmith", "build", root / "examples/tiny.lua", "-o", tmp_path, "--target", "jit")
     (tmp_path / "main.c").write_text(
-        '#include <wavesmith.h>\n#include "tiny.h"\n'
+        '#include <wavesmith_gen.h>\n#include "tiny.h"\n'
         "int main(void) { return tiny_layer_launch(NULL, NULL, NULL) == WS_OK; }\n"
     )
     strict = ["-pedantic-errors", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
@@ -130,10 +165,13 @@ def test_destdir_stages_files_for_another_prefix_and_uninstall_takes_only_them(r
         "bin/wavesmith",
         "include/wavesmith.h",
         "lib/cmake/wavesmith/wavesmith-config.cmake",
+        "lib/cmake/wavesmith-gen/wavesmith-gen-config.cmake",
+        "lib/libwavesmith-gen.a",
         "lib/libwavesmith.a",
         "lib/libwavesmith_sim.so",
     }
     assert os.readlink(stage / "usr/lib/libwavesmith.so") == "libwavesmith.so.0"
+    assert os.readlink(stage / "usr/lib/libwavesmith-gen.so") == "libwavesmith-gen.so.0"
     description = (stage / "usr/lib/pkgconfig/wavesmith.pc").read_text()
     assert description.startswith("prefix=/usr\n")
     assert "rpath" not in description

@@ -68,7 +68,8 @@ static void remove_entry(void *folder, const char *name)
 
 static void fail_each_allocation(const ws_load_options *options, bool cold_cache)
 {
-    char *cache = getenv("WAVESMITH_CACHE");
+    char cache[WS_OS_PATH_MAX];
+    assert_true(ws_os_path_variable("WAVESMITH_CACHE", cache));
     int refusals = 0;
     for (failing_allocation = 1;; failing_allocation++) {
         if (cold_cache) ws_os_list_folder(cache, remove_entry, cache);
@@ -242,6 +243,7 @@ static void null_is_an_error_and_never_a_crash(void **state)
 int main(int argc, char **argv)
 {
     read_arguments(argc, argv);
+    live_blocks = 0; /* Windows's start-up code allocates too */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_allocation_fails_in_turn),
         cmocka_unit_test(each_driver_call_fails_in_turn),

@@ -2,7 +2,7 @@ MOCKS := $(BUILD)/tests/mocks
 MOCK_CORE := $(call objects,tests/runtime/mocks/driver.c tests/runtime/mocks/report.c)
 
 $(MOCKS)/driver.so: $(MOCK_CORE) $(call objects,$(addprefix tests/runtime/mocks/,hip.c cuda.c graphs.c))
-$(MOCKS)/compiler.so: $(call objects,tests/runtime/mocks/compiler.c tests/runtime/mocks/report.c)
+$(MOCKS)/compiler.so: $(call objects,$(addprefix tests/runtime/mocks/,comgr.c compiler.c report.c))
 $(MOCKS)/rocm5.so: $(MOCK_CORE) tests/runtime/mocks/hip.c
 $(MOCKS)/driver.so $(MOCKS)/compiler.so $(MOCKS)/rocm5.so:
 	@mkdir -p $(@D)
@@ -13,7 +13,10 @@ RUNTIME_TESTS := $(addprefix $(BUILD)/tests/runtime_,launch lifetime load signat
 $(RUNTIME_TESTS): $(BUILD)/tests/runtime_%: $(call objects,tests/runtime/%.c tests/runtime/session.c) \
 		$(RUNTIME_ARCHIVE) $(MOCKS)/driver.so
 	$(LINK) $^ $(RUNTIME_WRAP) -Wl,-rpath,'$$ORIGIN/mocks' -lcmocka -pthread -o $@
-$(BUILD)/tests/runtime_lifetime: RUNTIME_WRAP := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+WRAP_ALLOCATIONS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+$(BUILD)/tests/runtime_lifetime: RUNTIME_WRAP := $(WRAP_ALLOCATIONS)
+
+include tests/runtime/windows/module.mk
 
 # The two programs that need a GPU. tests/runtime runs them on the mock.
 TIMER_OBJECTS := $(call objects,cli/bench/timer.c cli/bench/timer_driver.c)

@@ -64,6 +64,18 @@ def test_rocm_has_every_call_of_the_mocks(build_dir, rocm):
         assert set() < mocked(build_dir, prefix) <= real
 
 
+@pytest.mark.full
+@pytest.mark.download
+def test_the_least_rocm_starts_and_has_every_call(rig, root, build_dir):
+    """Its hipRTC is left out: conda-forge's build of it aborts on any program."""
+    least = root / ".tools/rocm-6.0"
+    if not (least / "lib/libamdhip64.so.6").exists():
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        tool("micromamba", "create", "--yes", "--prefix", least, *channel, "hip-runtime-amd=6.0.2")
+    test_rocm_has_every_call_of_the_mocks(build_dir, least)
+    test_the_real_hip_runtime_finds_no_device(rig, least)
+
+
 def test_cuda_has_every_call_of_the_mocks(build_dir, cuda):
     for prefix, library in [("cu[A-Z]", "stubs/libcuda.so"), ("nvrtc", "libnvrtc.so")]:
         assert set() < mocked(build_dir, prefix) <= symbols("-D", "--defined-only", cuda / "lib64" / library)

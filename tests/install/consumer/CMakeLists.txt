@@ -1,4 +1,4 @@
-# An engine's project. The tests copy it beside examples/model.lua and examples/route.c.
+# An engine's project. The tests copy this folder beside examples/model.lua and examples/route.c.
 cmake_minimum_required(VERSION 3.16)
 project(consumer C)
 
@@ -14,4 +14,11 @@ foreach(library wavesmith static)
   add_dependencies(route_${library} bundle)
   target_include_directories(route_${library} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/out")
   target_link_libraries(route_${library} PRIVATE wavesmith::${library})
+endforeach()
+
+find_package(wavesmith-gen 0.1 REQUIRED)
+
+foreach(library gen gen_static)
+  add_executable(generate_${library} generate.c)
+  target_link_libraries(generate_${library} PRIVATE wavesmith::${library})
 endforeach()

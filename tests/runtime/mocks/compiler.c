@@ -1,10 +1,11 @@
-/* hipRTC, comgr and NVRTC in one library. Its "code" is an ELF file that holds the options and the source.
+/* hipRTC and NVRTC in one library. Its "code" is an ELF file that holds the options and the source.
  * Like hipRTC it crashes on a chip that it does not know, which is any with "99" in its name.
  *
  *   MOCK_COMPILER=hang  logs the compile and never returns */
 #include "mock.h"
 
-#include <elf.h>
+#include "elf64.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,19 +23,6 @@ static bool mode_is(const char *name)
 {
     const char *mode = getenv("MOCK_COMPILER");
     return mode && strcmp(mode, name) == 0;
-}
-
-MOCK_API int amd_comgr_get_isa_metadata(const char *name, uint64_t *node)
-{
-    REQUIRE(strncmp(name, "amdgcn-amd-amdhsa--gfx", 22) == 0);
-    *node = 7;
-    return strstr(name, "99") ? 2 : 0;
-}
-
-MOCK_API int amd_comgr_destroy_metadata(uint64_t node)
-{
-    REQUIRE(node == 7);
-    return 0;
 }
 
 MOCK_API int hiprtcCreateProgram(void **out, const char *source, const char *name, int headers,
@@ -60,7 +48,7 @@ MOCK_API int hiprtcCompileProgram(void *handle, int count, const char **options)
     if (strstr(p->source, "#error")) p->log = "kernel.hip:1:2: error: as asked";
     mock_log("compile%s\n", p->options);
     if (*p->log) return COMPILATION_FAILED;
-    while (mode_is("hang")) pause();
+    while (mode_is("hang")) sleep(1);
     return 0;
 }
 
@@ -81,7 +69,7 @@ MOCK_API int hiprtcGetProgramLog(void *handle, char *log)
 MOCK_API int hiprtcGetCodeSize(void *handle, size_t *size)
 {
     const program *p = handle;
-    *size = sizeof(Elf64_Ehdr) + strlen(p->options) + strlen(p->source) + 2;
+    *size = sizeof(ws_elf_header) + strlen(p->options) + strlen(p->source) + 2;
     return 0;
 }
 
@@ -90,8 +78,7 @@ MOCK_API int hiprtcGetCode(void *handle, char *code)
     const program *p = handle;
     size_t size;
     hiprtcGetCodeSize(handle, &size);
-    const Elf64_Ehdr header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
-                               .e_shoff = size};
+    const ws_elf_header header = {.identity = WS_ELF_START, .sections_offset = size};
     memcpy(code, &header, sizeof header);
     snprintf(code + sizeof header, size - sizeof header, "%s\n%s", p->options, p->source);
     return 0;

@@ -1,7 +1,7 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for memmem */
 #include "mock.h"
 
-#include <elf.h>
+#include "elf64.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +29,7 @@ struct mock_function {
 typedef struct buffer {
     int tag, device;
     size_t bytes;
+    void *block; /* from malloc */
 } buffer;
 
 static atomic_int held;
@@ -87,16 +88,24 @@ void mock_chip(int device, char *name, size_t capacity)
 /* The drivers get no length, and take it from the section table. */
 static size_t image_size(const char *image)
 {
-    Elf64_Ehdr header;
+    ws_elf_header header;
     memcpy(&header, image, sizeof header);
-    REQUIRE(memcmp(header.e_ident, ELFMAG, SELFMAG) == 0);
-    return header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+    REQUIRE(memcmp(header.identity, WS_ELF_START, WS_ELF_START_BYTES) == 0);
+    return header.sections_offset + header.section_count * sizeof(ws_elf_section);
+}
+
+/* What follows the first `text` in the bytes, or NULL. */
+static const char *after_text(const char *bytes, size_t size, const char *text)
+{
+    const size_t length = strlen(text);
+    for (size_t at = 0; at + length <= size; at++)
+        if (bytes[at] == text[0] && memcmp(bytes + at, text, length) == 0) return bytes + at + length;
+    return NULL;
 }
 
 static const char *find_text(const module *loaded, const char *text)
 {
-    const char *start = memmem(loaded->copy, loaded->size, text, strlen(text));
-    return start ? start + strlen(text) : NULL;
+    return after_text(loaded->copy, loaded->size, text);
 }
 
 int mock_load(int device, void **out, const void *image)
@@ -107,7 +116,7 @@ int mock_load(int device, void **out, const void *image)
     mock_chip(device, chip, sizeof chip);
     chip[strcspn(chip, ":")] = '\0';
     const size_t size = image_size(image);
-    if (!memmem(image, size, chip, strlen(chip))) return NO_BINARY_FOR_GPU;
+    if (!after_text(image, size, chip)) return NO_BINARY_FOR_GPU;
 
     module *loaded = malloc(sizeof *loaded);
     char *copy = malloc(size);
@@ -220,11 +229,11 @@ int mock_alloc(int device, void **pointer, size_t bytes)
 {
     REQUIRE(pointer && bytes > 0 && !mock_this_thread()->capturing);
     if (mock_fails()) return MOCK_FAILURE;
-    void *start;
-    if (bytes > MEMORY_BYTES || posix_memalign(&start, BUFFER_ALIGNMENT, BUFFER_ALIGNMENT + bytes) != 0)
-        return OUT_OF_MEMORY;
-    *(buffer *)start = (buffer){BUFFER_TAG, device, bytes};
-    *pointer = memset((char *)start + BUFFER_ALIGNMENT, 0xff, bytes);
+    char *block = bytes > MEMORY_BYTES ? NULL : malloc(2 * BUFFER_ALIGNMENT + bytes);
+    if (!block) return OUT_OF_MEMORY;
+    char *start = block + -(uintptr_t)block % BUFFER_ALIGNMENT;
+    *(buffer *)start = (buffer){BUFFER_TAG, device, bytes, block};
+    *pointer = memset(start + BUFFER_ALIGNMENT, 0xff, bytes);
     mock_hold(1);
     return 0;
 }
@@ -239,7 +248,7 @@ static const buffer *buffer_at(int device, const void *pointer)
 
 int mock_free(int device, void *pointer)
 {
-    free((void *)buffer_at(device, pointer));
+    free(buffer_at(device, pointer)->block);
     mock_hold(-1);
     return 0;
 }

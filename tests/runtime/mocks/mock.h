@@ -12,7 +12,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#define MOCK_API __declspec(dllexport)
+#else
 #define MOCK_API __attribute__((visibility("default")))
+#endif
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
 #define MOCK_ALIAS(name, twin) MOCK_API extern __typeof__(twin) name __attribute__((alias(#twin)))
 
