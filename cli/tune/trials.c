@@ -9,8 +9,9 @@
 #include <unistd.h>
 
 enum { MEASURE_US = 15000, FINALISTS = 3, ROUNDS = 5, HANG_SECONDS = 30 };
-/* What a winner may lose at one of its token counts: about the spread of the timings. */
-static const double NOISE_RATIO = 1.02;
+/* What a winner may lose at one of its token counts: about the spread of the timings. One timing that is
+ * above the second is a loss beyond doubt. */
+static const double NOISE_RATIO = 1.02, LOSING_RATIO = 1.06;
 
 typedef struct trial {
     const tune_job *job;
@@ -53,30 +54,36 @@ static ws_status check(trial *t, const ws_kernel *kernel, bool *right, ws_error 
     return status;
 }
 
-/* The candidate's time over the default's, as the geometric mean and at its worst token count. */
-static ws_status race(trial *t, const ws_kernel *kernel, bool afresh, double *mean, double *worst,
+/* Gives the candidate's time over the default's, at each token count and over them all. */
+static ws_status race(trial *t, const ws_kernel *kernel, bool afresh, double *each, double *ratio,
                       ws_error *err)
 {
-    *mean = 1;
-    *worst = 0;
-    for (size_t i = 0; i < t->contest->token_count; i++) {
+    const size_t count = t->contest->token_count;
+    double mean = 1, total = 0, default_total = 0;
+    for (size_t i = 0; i < count; i++) {
         double us = 0;
         ws_status status = afresh ? time_default(t, i, err) : WS_OK;
         if (!status) status = bench_batch_time(&t->batches[i], kernel, MEASURE_US, &us, err);
         if (status) return status;
-        *mean *= pow(us / t->default_us[i], 1 / (double)t->contest->token_count);
-        *worst = fmax(*worst, us / t->default_us[i]);
+        each[i] = us / t->default_us[i];
+        mean *= pow(each[i], 1 / (double)count);
+        total += us;
+        default_total += t->default_us[i];
     }
+    *ratio = t->contest->kind == TUNE_BOUNDARY ? total / default_total : mean;
     return WS_OK;
 }
 
 static ws_status heat(trial *t, tune_candidate *candidate, const ws_kernel *kernel, ws_error *err)
 {
     bool right = false;
-    double worst = 0;
+    double each[TUNE_MOST_COUNTS] = {0};
     ws_status status = check(t, kernel, &right, err);
-    if (right && !t->job->session->simulated) status = race(t, kernel, false, &candidate->ratio, &worst, err);
+    if (right && !t->job->session->simulated) status = race(t, kernel, false, each, &candidate->ratio, err);
     if (!status) candidate->state = right ? TUNE_CHECKED : TUNE_WRONG;
+    /* A clear loss at one count must not keep another candidate from the final. */
+    for (size_t i = 0; i < t->contest->token_count; i++)
+        if (each[i] > LOSING_RATIO) candidate->ratio = fmax(candidate->ratio, 1);
     return status;
 }
 
@@ -84,16 +91,21 @@ static ws_status heat(trial *t, tune_candidate *candidate, const ws_kernel *kern
  * and must win every round. */
 static ws_status rematch(trial *t, tune_candidate *candidate, const ws_kernel *kernel, ws_error *err)
 {
-    double means[ROUNDS] = {0}, worsts[ROUNDS] = {0};
+    double ratios[ROUNDS] = {0}, each[ROUNDS][TUNE_MOST_COUNTS] = {0};
     bool wins = true;
     for (size_t round = 0; round < ROUNDS && wins; round++) {
-        const ws_status status = race(t, kernel, true, &means[round], &worsts[round], err);
+        const ws_status status = race(t, kernel, true, each[round], &ratios[round], err);
         if (status) return status;
-        wins = means[round] < t->contest->winning_ratio;
+        wins = ratios[round] < t->contest->winning_ratio;
     }
     candidate->state = TUNE_CHECKED;
-    if (!wins || timer_median(worsts, ROUNDS) > NOISE_RATIO) return WS_OK;
-    candidate->ratio = timer_median(means, ROUNDS);
+    for (size_t i = 0; i < t->contest->token_count && wins; i++) {
+        double rounds[ROUNDS];
+        for (size_t round = 0; round < ROUNDS; round++) rounds[round] = each[round][i];
+        wins = timer_median(rounds, ROUNDS) <= NOISE_RATIO;
+    }
+    if (!wins) return WS_OK;
+    candidate->ratio = timer_median(ratios, ROUNDS);
     if (!t->contest->winner || candidate->ratio < t->contest->winner->ratio) t->contest->winner = candidate;
     return WS_OK;
 }
@@ -117,6 +129,8 @@ static ws_status run_stage(trial *t, tune_candidate *candidate, stage run, ws_er
 
 static tune_candidate *next_finalist(const tune_contest *contest)
 {
+    /* The next pass can still better a boundary. */
+    if (contest->kind == TUNE_BOUNDARY && contest->winner) return NULL;
     tune_candidate *best = NULL;
     size_t finalists = 0;
     for (size_t i = 0; i < contest->candidate_count; i++) {

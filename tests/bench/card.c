@@ -4,7 +4,9 @@
  *                word serves the rest. A number is the microseconds that a launch takes, and these are quick:
  *                  wrong  its results differ     nan    its results are not finite
  *                  fault  it kills the process   lucky  it is slow after its first timing
- *   CARD_MEMORY  a file that keeps that order from one process to the next */
+ *                With the word "named", a symbol that ends in _cost_A_B takes A, and B for each block.
+ *   CARD_MEMORY  a file that keeps that order from one process to the next
+ *   CARD_GATE    a pipe that the first load waits at, until its writer closes it */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for RTLD_NEXT */
 #include "tests/runtime/mocks/mock.h"
 
@@ -26,9 +28,11 @@ enum { MOST_FUNCTIONS = 4096, TO_HOST = 2, QUICK_US = 1, SLOW_US = 900 };
 static struct {
     const void *function;
     const char *word;
+    float start_us, block_us;
 } functions[MOST_FUNCTIONS];
 static int function_count, loads_of_lucky;
 static const char *last_loaded, *last_launched;
+static float last_named_us;
 
 static bool is(const char *word, const char *name)
 {
@@ -55,6 +59,10 @@ static const char *word_of(const void *image)
 
 MOCK_API int hipModuleLoadData(void **module, const void *image)
 {
+    const char *path = getenv("CARD_GATE");
+    FILE *gate = path ? fopen(path, "r") : NULL;
+    if (gate && remove(path) == 0 && fgetc(gate) != EOF) abort();
+    if (gate) fclose(gate);
     last_loaded = word_of(image);
     loads_of_lucky += is(last_loaded, "lucky");
     return IN_MOCK(hipModuleLoadData)(module, image);
@@ -65,6 +73,10 @@ MOCK_API int hipModuleGetFunction(void **function, void *module, const char *sym
     const int result = IN_MOCK(hipModuleGetFunction)(function, module, symbol);
     if (function_count == MOST_FUNCTIONS) abort();
     functions[function_count].function = *function;
+    const char *cost = strstr(symbol, "_cost_");
+    char *end = NULL;
+    functions[function_count].start_us = cost ? strtof(cost + strlen("_cost_"), &end) : 0;
+    functions[function_count].block_us = end ? strtof(end + 1, NULL) : 0;
     functions[function_count++].word = last_loaded;
     return result;
 }
@@ -76,6 +88,7 @@ MOCK_API int hipModuleLaunchKernel(void *function, unsigned x, unsigned y, unsig
     int newest = function_count - 1;
     while (functions[newest].function != function) newest--;
     last_launched = functions[newest].word;
+    last_named_us = functions[newest].start_us + functions[newest].block_us * (float)x;
     if (is(last_launched, "fault")) raise(SIGKILL);
     return IN_MOCK(hipModuleLaunchKernel)(function, x, y, z, block_x, block_y, block_z, lds, stream, params,
                                           extra);
@@ -85,7 +98,7 @@ MOCK_API int hipModuleLaunchKernel(void *function, unsigned x, unsigned y, unsig
 MOCK_API int hipEventElapsedTime(float *ms, void *start, void *end)
 {
     const int result = IN_MOCK(hipEventElapsedTime)(ms, start, end);
-    float us = strtof(last_launched, NULL);
+    float us = is(last_launched, "named") ? last_named_us : strtof(last_launched, NULL);
     if (us == 0) us = is(last_launched, "lucky") && loads_of_lucky > 1 ? SLOW_US : QUICK_US;
     *ms *= us / 1000;
     return result;

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import subprocess
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_later_builds_use_the_fastest_candidate_that_is_right(card, spec):
 @pytest.mark.parametrize("script", ["100 120", "100 99", "100 lucky 120"])
 def test_the_default_stays_unless_a_candidate_is_clearly_faster_every_time(card, spec, script):
     path = spec(IDLE)
-    assert "the default stays" in tune(card, script, path).stdout
+    assert "no candidate is faster" in tune(card, script, path).stdout
     assert not any(entries(path).values())
     assert launch_us(card, script, path) == 100
 
@@ -101,6 +102,42 @@ def test_a_candidate_that_does_not_fit_is_passed_over(card, spec):
     assert entries(path)["product", "gfx1100"] == {"batch": {"rows": 2, "waves": 2}}
 
 
+def limit(path):
+    return entries(path)["product", "gfx1100"].get("limit_few", {}).get("tokens")
+
+
+def test_a_boundary_stays_if_the_total_gains_little_or_one_count_loses(card, spec):
+    """From 20, moving to 30 saves 10 us of 1,080. From 30 it can only lose."""
+    for start in (20, 30):
+        path = spec(f'ladder "product" {{ limit = {start} }}')
+        tune(card, "named", path)
+        assert limit(path) is None
+
+
+def test_resuming_starts_from_the_file_and_keeps_what_it_does_not_better(card, spec):
+    path = spec(TWO_TUNABLES)
+    assert "tuning.json" in tune(card, "100", path, "--resume", status=2).stderr
+    choices = {"batch": {"rows": 4, "waves": 2}}
+    entry = {"kernel": "layer", "target": "gfx1100", "choices": choices}
+    path.with_suffix(".tuning.json").write_text(json.dumps({"version": 1, "entries": [entry]}))
+    tune(card, f"100 {'120 ' * 5}50", path, "--resume")
+    assert entries(path)["layer", "gfx1100"] == choices | {"second": {"size": 1}}
+
+
+def test_an_entry_that_another_run_adds_meanwhile_is_kept(card_variables, build_dir, spec):
+    path = spec(IDLE)
+    file = path.with_suffix(".tuning.json")
+    gate = path.with_name("gate")
+    os.mkfifo(gate)
+    command = [build_dir / "tests/wavesmith-extended", "tune", path, "--seconds", "9999"]
+    variables = os.environ | card_variables("100 50 120") | {"CARD_GATE": str(gate)}
+    with subprocess.Popen(command, env=variables) as running, gate.open("w"):
+        other = {"kernel": "product", "target": "gfx942", "choices": {"batch": {"rows": 2, "waves": 2}}}
+        file.write_text(json.dumps({"version": 1, "entries": [other]}))
+    assert running.returncode == 0
+    assert set(entries(path)) == {("product", "gfx942"), ("product", "gfx1100")}
+
+
 def test_an_unknown_chip_is_named(card, spec):
     assert "gfx1010 is no known target" in tune(card, "100", spec(IDLE), chip="gfx1010", status=3).stderr
 
@@ -123,7 +160,7 @@ LAYER = """moe "layer" { hidden = 256, intermediate = 256, router = { experts = 
 def test_the_simulator_checks_real_results_and_chooses_nothing(wavesmith, spec, text):
     path = spec(text)
     output = wavesmith("tune", path, "--device", "sim:gfx1100", "--seconds", 9999, "-j", 2).stdout
-    assert "the default stays" in output
+    assert "no candidate is faster" in output
     assert "(0 checked" not in output
     assert "rejected" not in output
     assert not entries(path)
