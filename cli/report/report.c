@@ -1,10 +1,13 @@
 #include "cli/bench/bench.h"
 #include "cli/report/text.h"
+#include "host/host.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#define MARK "# Wavesmith report:"
 
 enum { LARGEST_QUOTE = 16 << 20 };
 
@@ -17,16 +20,17 @@ typedef struct report {
 static void write_section(const report *r, const char *title, const char *text)
 {
     fprintf(r->out, "\n## %s\n\n", title);
-    report_quote(r->out, text, r->spec);
+    report_quote(r->out, text, REPORT_PLAIN, r->spec);
 }
 
-static void write_file_section(const report *r, const char *title, const char *path)
+static void write_file_section(const report *r, const char *title, const char *path, report_language language)
 {
     char *text = NULL;
     size_t size = 0;
     gen_error err;
     const gen_status status = gen_read_file(path, LARGEST_QUOTE, &text, &size, &err);
-    write_section(r, title, status ? err.message : text);
+    fprintf(r->out, "\n## %s\n\n", title);
+    report_quote(r->out, status ? err.message : text, status ? REPORT_PLAIN : language, r->spec);
     free(text);
 }
 
@@ -37,7 +41,7 @@ static void write_machine(const report *r)
     const ws_device_info *device = &session->device;
     struct utsname system = {0};
     uname(&system);
-    fprintf(r->out, "# Wavesmith report: %s on %s\n\n", gen_spec_name(session->spec), device->chip);
+    fprintf(r->out, MARK " %s on %s\n\n", gen_spec_name(session->spec), device->chip);
     if (session->simulated) fputs("This ran in the simulator, and on no GPU.\n\n", r->out);
     fprintf(r->out, "| | |\n|---|---|\n| Wavesmith | %s |\n| device | %s, %s |\n", ws_version(), device->name,
             device->product);
@@ -54,13 +58,14 @@ static void write_machine(const report *r)
 static int write_tests(const report *r)
 {
     const char *argv[] = {"/proc/self/exe", "test", "--device", r->session->device.name, "--", r->spec, NULL};
-    gen_outcome outcome;
-    gen_error err;
-    const gen_status status = gen_run_program(argv, &outcome, &err);
-    const bool passed = !status && !outcome.exit_status;
-    write_section(r, passed ? "Tests: passed" : "Tests: FAILED", status ? err.message : outcome.output);
-    free(outcome.output);
-    return status || outcome.exit_status > GEN_FAILED ? GEN_FAILED : outcome.exit_status;
+    ws_host_outcome outcome;
+    const int error = ws_host_run(argv, NULL, 0, &outcome);
+    char *text = error ? gen_format("%s", strerror(error)) : gen_format("%s%s", outcome.output, outcome.log);
+    const int status = error || outcome.exit_status > GEN_FAILED ? GEN_FAILED : outcome.exit_status;
+    write_section(r, status ? "Tests: FAILED" : "Tests: passed", text);
+    free(text);
+    ws_host_outcome_free(&outcome);
+    return status;
 }
 
 static int write_times(const report *r, bench_counts counts)
@@ -70,7 +75,7 @@ static int write_times(const report *r, bench_counts counts)
     FILE *table = fopen(path, "a");
     const int status = table ? bench_write_table(r->session, counts, table, table) : GEN_FAILED;
     if (table) fclose(table);
-    write_file_section(r, status ? "Times: FAILED" : "Times", path);
+    write_file_section(r, status ? "Times: FAILED" : "Times", path, REPORT_PLAIN);
     free(path);
     return status;
 }
@@ -85,13 +90,13 @@ static int write_report(const bench_session *session, const char *spec, bench_co
     cli_progress("testing", 0, 2);
     const int tested = write_tests(&r);
     const int timed = write_times(&r, counts);
-    write_file_section(&r, "Spec", spec);
+    write_file_section(&r, "Spec", spec, REPORT_LUA);
     const char *tuning = gen_tuning_path(session->spec);
-    if (access(tuning, F_OK) == 0) write_file_section(&r, "Tuning", tuning);
+    if (access(tuning, F_OK) == 0) write_file_section(&r, "Tuning", tuning, REPORT_PLAIN);
     fclose(r.out);
 
     gen_error err;
-    const int written = cli_check(gen_write_file(path, text, size, &err), &err);
+    const int written = cli_check(gen_write_output(path, MARK, text, size, &err), &err);
     if (written)
         fputs(text, stdout);
     else
@@ -118,8 +123,10 @@ static int run(int argc, char **argv)
     int status = bench_session_open(argv[first], device, &session);
     if (!status) status = cli_check(gen_tuning_read(session.spec, NULL, &err), &err);
     if (!status) {
-        char *named = gen_format("%s.report.md", gen_spec_name(session.spec));
-        status = write_report(&session, argv[first], counts, output ? output : named);
+        char *named =
+            output ? gen_format("%s", output) : gen_format("%s.report.md", gen_spec_name(session.spec));
+        status = cli_check(gen_check_output(named, MARK, &err), &err);
+        if (!status) status = write_report(&session, argv[first], counts, named);
         free(named);
     }
     bench_session_close(&session);

@@ -90,3 +90,33 @@ def test_a_report_does_not_replace_its_spec(card, spec):
     before = path.read_text()
     assert "would replace" in card("1", "report", path, "-o", "my models/model.lua", status=2).stderr
     assert path.read_text() == before
+
+
+def test_a_report_replaces_only_an_earlier_report(card, spec, tmp_path):
+    path, other = spec(), tmp_path / "m.tuning.json"
+    other.write_text('{"version": 1, "entries": []}')
+    assert "m.tuning.json" in card("1", "report", path, "-o", other, status=2).stderr
+    assert other.read_text() == '{"version": 1, "entries": []}'
+    other.write_text("# Wavesmith report: an earlier one\n")
+    card("fault", "report", path, "-o", other, status=1)
+    assert "## Spec" in other.read_text()
+
+
+CODE = r"""local total, parts = 64, 2
+local k, note = total/parts // 16, "one\ntwo 4096/128 GB/s" -- 32 // 2, and a / b
+router "route" { experts = 32 // 2, k = k//1 }"""
+PATHS = {
+    "-- ../someone/x": "-- .../x",
+    "--{/home/someone/x} (someone/y.gguf)": "--{.../x} (.../y.gguf)",
+    r"-- C:\Users\someone else\x": "-- .../x",
+    r'local a = "C:\\Users\\someone\\x"': 'local a = ".../x"',
+    "local b = [=[/data/models]] ~someone/x]=]": "local b = [=[.../models]] .../x]=]",
+    "--[[ from\n/home/someone ]] local c = 8 / 2": "--[[ from\n    ...]] local c = 8 / 2",
+    "-- file:///mnt/someone/x": "-- file:.../x",
+}
+
+
+def test_a_report_keeps_the_specs_code_and_none_of_its_paths(card, spec, tmp_path):
+    card("fault", "report", spec("\n".join([*PATHS, CODE])), "-o", "out.md", status=1)
+    quoted = (tmp_path / "out.md").read_text().partition("## Spec\n\n")[2]
+    assert quoted == "".join(f"    {line}\n" for line in [*PATHS.values(), *CODE.splitlines()])
