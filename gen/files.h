@@ -1,4 +1,4 @@
-/* Whole files and folders. */
+/* The runtime's files and folders with the commands' messages, and temporary folders. outputs.h writes. */
 #ifndef GEN_FILES_H
 #define GEN_FILES_H
 
@@ -12,10 +12,6 @@ bool gen_has_extension(const char *path, const char *extension);
 
 /* The caller frees `bytes`, which a NUL follows. A file above `limit` bytes is refused. */
 gen_status gen_read_file(const char *path, size_t limit, char **bytes, size_t *size, gen_error *err);
-
-/* Writes under a temporary name and renames, so `path` is never half written. A file that already holds
- * these bytes is left alone, and a device or pipe is written in place. */
-gen_status gen_write_file(const char *path, const void *bytes, size_t size, gen_error *err);
 
 /* Makes the folder and its parents. */
 gen_status gen_make_folder(const char *path, gen_error *err);
