@@ -38,7 +38,7 @@ def test_paths_stay_text(wavesmith, tmp_path):
     assert work.builds()["gfx1100"]["object_bytes"] > 0
     assert "qwen_3_5_s_r_launch" in (work.out / "qwen 3.5%s.h").read_text()
     assert list(tmp_path.iterdir()) == [work.folder]
-    assert set(work.folder.iterdir()) == {work.spec, work.out}
+    assert set(work.folder.iterdir()) == {work.spec, work.out, work.cache}
 
 
 def test_every_shipped_spec_generates(work, root):
