@@ -19,8 +19,8 @@
 #else
 #define WS_HIP_TITLE "the HIP runtime (libamdhip64.so)"
 #define WS_HIP_FILES "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"
-#define WS_HIPRTC_TITLE "hipRTC 6.0 or later (libhiprtc.so)"
-#define WS_HIPRTC_FILES "libhiprtc.so.7", "libhiprtc.so.6"
+#define WS_HIPRTC_TITLE "hipRTC (libhiprtc.so)"
+#define WS_HIPRTC_FILES "libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"
 #define WS_COMGR_TITLE "hipRTC's back end (libamd_comgr.so)"
 #define WS_COMGR_FILES "libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"
 #define WS_CUDA_TITLE "the NVIDIA driver (libcuda.so.1)"
