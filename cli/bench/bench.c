@@ -1,8 +1,10 @@
 #include "cli/bench/bench.h"
 
 #include "cli/bench/workload.h"
+#include "cli/inspect/inspect.h"
 
 #include <inttypes.h>
+#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +16,8 @@ typedef struct table {
     const char *bundle, *kernel;
     int name_width;
     FILE *out;
+    json_object *model; /* or NULL */
+    size_t kernel_index;
 } table;
 
 bench_counts bench_parse_counts(const cli_command *command, const char *text)
@@ -31,10 +35,20 @@ bench_counts bench_parse_counts(const cli_command *command, const char *text)
     return counts;
 }
 
-static void write_row(const table *t, const bench_signature *signature, int64_t tokens, double us)
+static double modelled_us(const table *t, size_t row)
 {
+    const json_object *kernel =
+        json_object_array_get_idx(json_object_object_get(t->model, "kernels"), t->kernel_index);
+    const json_object *call = json_object_array_get_idx(json_object_object_get(kernel, "calls"), row);
+    return json_object_get_double(json_object_object_get(call, "us"));
+}
+
+static void write_row(const table *t, const bench_signature *signature, size_t row, double us)
+{
+    const int64_t tokens = t->counts.tokens[row];
     cli_progress_clear();
     fprintf(t->out, "%-*s %8" PRId64 " %12.2f", t->name_width, t->kernel, tokens, us);
+    if (t->model) fprintf(t->out, " %12.2f", modelled_us(t, row));
     if (!t->session->simulated) {
         fprintf(t->out, " %9.1f", bench_least_bytes(signature, tokens) / us * 1e-3);
         if (signature->products_a_token > 0)
@@ -56,7 +70,7 @@ static ws_status time_kernel(void *context, ws_error *err)
         double us = 0;
         status = bench_batch_open(&workload, t->counts.tokens[i], &batch, err);
         if (!status) status = bench_batch_time(&batch, workload.kernel, MEASURE_US, &us, err);
-        if (!status) write_row(t, &workload.signature, batch.tokens, us);
+        if (!status) write_row(t, &workload.signature, i, us);
         bench_batch_close(&batch);
     }
     bench_workload_close(&workload);
@@ -73,6 +87,7 @@ static void write_heading(const table *t)
         fprintf(t->out, "%s, %s (%s%s): median time per call in a replayed graph\n", session->device.name,
                 session->device.product, session->device.chip, session->known_chip ? "" : ", portable code");
     fprintf(t->out, "%-*s %8s %12s", t->name_width, "kernel", "tokens", "us");
+    if (t->model) fprintf(t->out, " %12s", "modelled");
     fputs(session->simulated ? "\n" : "      GB/s   TFLOP/s\n", t->out);
 }
 
@@ -85,6 +100,7 @@ static int time_kernels(table *t, FILE *errors)
 
     int status = GEN_OK;
     for (size_t i = 0; (t->kernel = gen_spec_kernel(spec, i)); i++) {
+        t->kernel_index = i;
         ws_error err;
         const ws_status timed = bench_in_child(time_kernel, t, &err);
         if (!timed) continue;
@@ -94,7 +110,30 @@ static int time_kernels(table *t, FILE *errors)
     return status;
 }
 
-int bench_write_table(const bench_session *session, bench_counts counts, FILE *out, FILE *errors)
+/* The model of the chip's usual card, or NULL. It says which card that is, or why there is none. */
+static json_object *model_of(const table *t)
+{
+    char tokens[BENCH_MOST_COUNTS * sizeof "16777216,"], *end = tokens, *text = NULL;
+    for (size_t i = 0; i < t->counts.count; i++)
+        end += sprintf(end, "%s%" PRId64, i ? "," : "", t->counts.tokens[i]);
+    ws_bundle *bundle = NULL;
+    if (ws_bundle_open(t->bundle, &bundle, NULL)) return NULL;
+    json_object *description = inspect_describe(bundle);
+    gen_error err;
+    const gen_status status =
+        inspect_model(bundle, description, t->session->device.chip, tokens, &text, &err);
+    json_object *model = json_object_get(json_object_object_get(description, "model"));
+    const json_object *card = json_object_object_get(model, "card");
+    fprintf(t->out, status ? "No modelled times: %s\n" : "The modelled times are for the %s\n",
+            status ? err.message : json_object_get_string(json_object_object_get(card, "product")));
+    free(text);
+    json_object_put(description);
+    ws_bundle_close(bundle);
+    return model;
+}
+
+int bench_write_table(const bench_session *session, bench_counts counts, bool modelled, FILE *out,
+                      FILE *errors)
 {
     gen_build_options options = bench_session_build_options(session, session->folder);
     options.progress = cli_progress;
@@ -108,7 +147,9 @@ int bench_write_table(const bench_session *session, bench_counts counts, FILE *o
     if (!counts.count) counts = (bench_counts){{1, 8, 64, 512, 4096}, session->simulated ? 2 : 5};
     char *bundle = bench_session_bundle(session, session->folder);
     table t = {session, counts, bundle, .name_width = (int)strlen("kernel"), .out = out};
+    if (modelled && !session->simulated) t.model = model_of(&t);
     const int status = time_kernels(&t, errors);
+    json_object_put(t.model);
     free(bundle);
     return status;
 }
@@ -130,7 +171,7 @@ static int run(int argc, char **argv)
     int status = bench_session_open(argv[first], device, &session);
     session.like = like;
     if (!status) status = cli_check(gen_tuning_read(session.spec, tuning, &err), &err);
-    if (!status) status = bench_write_table(&session, counts, stdout, stderr);
+    if (!status) status = bench_write_table(&session, counts, false, stdout, stderr);
     bench_session_close(&session);
     return status;
 }

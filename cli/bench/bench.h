@@ -20,7 +20,9 @@ typedef struct bench_counts {
 bench_counts bench_parse_counts(const cli_command *command, const char *text);
 
 /* Builds the spec, and writes its times to `out`. A kernel that fails does not stop the others: its error
- * goes to `errors`. Returns the exit status. */
-int bench_write_table(const bench_session *session, bench_counts counts, FILE *out, FILE *errors);
+ * goes to `errors`. With `modelled`, the times of `inspect --card` stand beside them. Returns the exit
+ * status. */
+int bench_write_table(const bench_session *session, bench_counts counts, bool modelled, FILE *out,
+                      FILE *errors);
 
 #endif
