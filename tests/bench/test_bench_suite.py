@@ -198,3 +198,19 @@ def test_pytorch_serves_each_kind_of_row(root, monkeypatch):
         assert peer.greeting["launch_us"] == 2000
         for kind, shape in {"router": (16, 2), "gemm": (32, 64), "layer": (64, 32, 4, 2)}.items():
             assert peer.ask(kind=kind, shape=shape, tokens=3)["us"] > 0
+
+
+def test_measured_times_are_set_beside_modelled_ones(suite, root, tmp_path, cache):
+    suite("10", f"{ROUTER} x1,64")
+    command = [
+        sys.executable,
+        root / "bench/model_error.py",
+        tmp_path / "results.csv",
+        "gfx1100",
+        "--cache",
+        cache,
+    ]
+    _, *rows, summary = subprocess.check_output(command, text=True).splitlines()
+    for measured, modelled, ratio in (map(float, row.split()[-3:]) for row in rows):
+        assert (measured, ratio) == (10, pytest.approx(modelled / 10, abs=0.011))
+    assert summary.startswith("2 rows")
