@@ -4,9 +4,6 @@
 
 #include "types.h"
 
-/* The root mean square of the fp8_block values that `wsr_fill` writes. Their scales set the weights' size. */
-#define WSR_FP8_BLOCK_RMS 100.0
-
 /* Streams of numbers, from any `state`. */
 uint64_t wsr_random(uint64_t *state);
 double wsr_uniform(uint64_t *state, double low, double high);
@@ -14,7 +11,8 @@ double wsr_uniform(uint64_t *state, double low, double high);
 double wsr_normal(uint64_t *state);
 
 /* `count` packed, finite values about 0, with roughly that root mean square. Plain types are normal. In a
- * block format every quant and small scale takes every bit pattern, and every block has its own scale. */
+ * block format every quant and small scale takes every bit pattern, and every block has its own scale.
+ * Codes whose scales are in planes ignore `rms`: see wsr_fill_matrix. */
 void wsr_fill(const wsr_type *type, void *data, int64_t count, double rms, uint64_t seed);
 /* For plain types. */
 void wsr_fill_uniform(const wsr_type *type, void *data, int64_t count, double low, double high,

@@ -45,7 +45,6 @@ PLANAR_FORMATS = ["fp8_block", "int4_packed", "mxfp4_planar", "nvfp4_planar", "f
 GGML_FORMATS = [name for name in FORMATS if name not in PLANAR_FORMATS] + NEW_GGML_FORMATS
 SCORES = ["softmax", "sigmoid", "sqrt_softplus"]
 ACTIVATIONS = ["swiglu", "geglu", "relu2", "swiglu_clamp", "swiglu_late_clamp", "swiglu_oai", "situ"]
-FP8_BLOCK_RMS = 100
 
 
 def _struct(**fields):

@@ -4,7 +4,7 @@ import cref
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.download]
 
 ROWS, COLUMNS = 64, 512
 
