@@ -109,6 +109,7 @@ static void fill_variant(writer *out, void *record)
     variant->min_tokens = number(out, "min_tokens");
     variant->max_tokens = number(out, "max_tokens");
     variant->alignments.bytes = list(out, "alignment", sizeof(uint8_t), fill_alignment);
+    variant->alignments.ends = list(out, "ends", sizeof(uint8_t), fill_alignment);
     variant->scratch = rule(out, "scratch");
     variant->steps = list(out, "steps", sizeof(wsb_step), fill_step);
 }

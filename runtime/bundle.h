@@ -37,6 +37,13 @@ static inline const uint8_t *ws_variant_alignment(const ws_bundle *bundle, const
     return ws_bundle_at(bundle, variant->alignments.bytes);
 }
 
+/* The same, or NULL if the variant asks nothing of where tensors end. */
+static inline const uint8_t *ws_variant_ends(const ws_bundle *bundle, const wsb_variant *variant)
+{
+    if (ws_bundle_header(bundle)->version == 1 || variant->alignments.ends.count == 0) return NULL;
+    return ws_bundle_at(bundle, variant->alignments.ends);
+}
+
 /* The error lists the kernels that the bundle has. */
 ws_status ws_bundle_find(const ws_bundle *bundle, const char *name, const wsb_kernel **out, ws_error *err);
 

@@ -96,19 +96,31 @@ static bool step_is_valid(walk *w, const void *record)
     return step->entry < w->build->entries.count && ARE_VALID(w, step->args, arg, WSB_MAX_ARGS);
 }
 
+static bool are_multiples(const walk *w, const uint8_t *multiples)
+{
+    for (size_t i = 0; i < w->kernel->tensors.count; i++)
+        if (!is_power_of_two_or_zero(multiples[i])) return false;
+    return true;
+}
+
+static bool is_span_of_multiples(const walk *w, wsb_span span)
+{
+    return span.count == w->kernel->tensors.count && lies_inside(w, span, 1) &&
+           are_multiples(w, (const uint8_t *)w->bytes + span.offset);
+}
+
+static bool alignments_are_valid(const walk *w, const wsb_variant *variant)
+{
+    if (w->version == 1) return are_multiples(w, variant->alignments.version_1);
+    return is_span_of_multiples(w, variant->alignments.bytes) &&
+           (variant->alignments.ends.count == 0 || is_span_of_multiples(w, variant->alignments.ends));
+}
+
 static bool variant_is_valid(walk *w, const void *record)
 {
     const wsb_variant *variant = record;
-    const uint8_t *alignment = variant->alignments.version_1;
-    if (w->version > 1) {
-        const wsb_span span = variant->alignments.bytes;
-        if (span.count != w->kernel->tensors.count || !lies_inside(w, span, 1)) return false;
-        alignment = (const uint8_t *)w->bytes + span.offset;
-    }
-    for (size_t i = 0; i < w->kernel->tensors.count; i++)
-        if (!is_power_of_two_or_zero(alignment[i])) return false;
-    return is_text(w, variant->name) && variant->min_tokens <= variant->max_tokens &&
-           ARE_VALID(w, variant->steps, step, WSB_MAX_STEPS);
+    return is_text(w, variant->name) && alignments_are_valid(w, variant) &&
+           variant->min_tokens <= variant->max_tokens && ARE_VALID(w, variant->steps, step, WSB_MAX_STEPS);
 }
 
 static bool entry_is_valid(walk *w, const void *record)

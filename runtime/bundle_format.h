@@ -77,9 +77,12 @@ typedef struct wsb_entry {
 typedef struct wsb_variant {
     wsb_span name; /* text */
     uint64_t min_tokens, max_tokens;
-    /* A byte for each tensor: what its pointer and strides must be multiples of. 0 asks for nothing. */
+    /* Each has a byte for each tensor, that a number must be a multiple of. 0 asks for nothing. */
     union {
-        wsb_span bytes;
+        struct {
+            wsb_span bytes; /* of its pointer and strides */
+            wsb_span ends;  /* of its pointer and the address past its last byte; may be empty */
+        };
         uint8_t version_1[WSB_VERSION_1_TENSORS];
     } alignments;
     wsb_rule scratch; /* bytes */

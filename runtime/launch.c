@@ -15,6 +15,7 @@ typedef struct call {
     uint32_t units;
     ws_tensor tensors[WSB_MAX_TENSORS];     /* with packed strides spelled out */
     uint64_t address_bits[WSB_MAX_TENSORS]; /* the pointer and the strides that count, or-ed together */
+    uint64_t end_bits[WSB_MAX_TENSORS];     /* the same of the pointer and the bytes from there to the end */
 } call;
 
 #define refuse(c, format, ...)                                                                               \
@@ -64,7 +65,8 @@ static inline ws_status check_tensor(call *c, const wsb_tensor *record, uint32_t
 
     int64_t extent = (int64_t)record->row_bytes;
     int64_t packed = extent;
-    uint64_t bits = record->table ? TABLE_ENTRY_ALIGNMENT : (uintptr_t)tensor->data;
+    const uint64_t start = record->table ? TABLE_ENTRY_ALIGNMENT : (uintptr_t)tensor->data;
+    uint64_t bits = start;
     const int strided_axes = record->rank - 1 - record->table;
     if (strided_axes >= 1) {
         if (check_axis(c, record, record->rank - 2, &tensor->row_stride, &packed, &extent))
@@ -84,6 +86,7 @@ static inline ws_status check_tensor(call *c, const wsb_tensor *record, uint32_t
                              "is misaligned: its pointer and strides must be multiples of %" PRIu64,
                              record->alignment);
     c->address_bits[index] = bits;
+    c->end_bits[index] = start | (uint64_t)extent;
     return WS_OK;
 }
 
@@ -106,14 +109,20 @@ static ws_status check_arguments(call *c)
     return WS_OK;
 }
 
+static inline bool are_multiples(const call *c, const uint64_t *bits, const uint8_t *multiples)
+{
+    for (uint32_t i = 0; multiples && i < c->args->tensor_count; i++)
+        if (multiples[i] && (bits[i] & (multiples[i] - 1U))) return false;
+    return true;
+}
+
 static inline bool fits(const call *c, const wsb_variant *variant)
 {
     if (c->tokens < ws_variant_min_tokens(c->kernel, variant) || c->tokens > variant->max_tokens)
         return false;
-    const uint8_t *alignment = ws_variant_alignment(c->kernel->bundle, variant);
-    for (uint32_t i = 0; i < c->args->tensor_count; i++)
-        if (alignment[i] && (c->address_bits[i] & (alignment[i] - 1U))) return false;
-    return true;
+    const ws_bundle *bundle = c->kernel->bundle;
+    return are_multiples(c, c->address_bits, ws_variant_alignment(bundle, variant)) &&
+           are_multiples(c, c->end_bits, ws_variant_ends(bundle, variant));
 }
 
 static const wsb_variant *choose_variant(const call *c)

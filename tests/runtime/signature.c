@@ -3,19 +3,19 @@
 
 #include <string.h>
 
-enum { CODES, SCALE, LAST = 63, TENSORS = 64, ARGS_PER_TENSOR = 3 };
+enum { CODES, SCALE, PLANE, LAST = 63, TENSORS = 64, ARGS_PER_TENSOR = 3 };
 
 /* The mock does not run this kernel, so its pointers only have to be distinct. */
 static _Alignas(64) char memory[8 * (TENSORS + 1)];
 static session s;
 static ws_tensor tensors[TENSORS];
-static const ws_launch_args args = {
-    .size = sizeof args, .tokens = 1, .tensors = tensors, .tensor_count = TENSORS};
+static ws_launch_args args = {.size = sizeof args, .tokens = 1, .tensors = tensors, .tensor_count = TENSORS};
 
 static int open_tabled(void **state)
 {
     (void)state;
     for (size_t i = 0; i < TENSORS; i++) tensors[i] = (ws_tensor){.data = memory + 8 * (i + 1)};
+    args.tokens = 1;
     s = (session){0};
     return (int)session_open(&s, "tabled", NULL);
 }
@@ -96,6 +96,27 @@ static void a_tables_row_stride_chooses_the_variant(void **state)
     assert_string_equal(launched()->symbol, "slow");
 }
 
+/* `codes` has 4 rows of 34 bytes, and must end at a multiple of 8. `plane` has 2 of 8, and needs 16. */
+static void where_a_tensor_ends_chooses_the_variant(void **state)
+{
+    (void)state;
+    const struct {
+        int64_t codes_stride;
+        ws_tensor plane;
+        const char *symbol;
+    } cases[] = {{0, {memory, 0, 0}, "windows"},
+                 {42, {memory + 16, 24, 0}, "windows"},
+                 {40, {memory, 0, 0}, "slow"},
+                 {0, {memory, 16, 0}, "slow"},
+                 {0, {memory + 8, 16, 0}, "slow"}};
+    args.tokens = 2;
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        tensors[CODES].row_stride = cases[i].codes_stride;
+        tensors[PLANE] = cases[i].plane;
+        assert_string_equal(launched()->symbol, cases[i].symbol);
+    }
+}
+
 static void bad_tables_are_named(void **state)
 {
     (void)state;
@@ -128,6 +149,7 @@ int main(int argc, char **argv)
                                        TEST(a_table_keeps_the_stacked_shape),
                                        TEST(every_argument_arrives),
                                        TEST(a_tables_row_stride_chooses_the_variant),
+                                       TEST(where_a_tensor_ends_chooses_the_variant),
                                        TEST(bad_tables_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

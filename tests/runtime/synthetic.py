@@ -54,8 +54,8 @@ def step(symbol, *grid, args=PROBE_ARGS, lds=0):
     return {"symbol": symbol, "grid": [*grid, ONE, ONE][:3], "args": args, "lds": lds}
 
 
-def variant(low, high, *steps, align=b"", scratch=None):
-    return {"range": (low, high), "steps": steps, "align": align, "scratch": scratch or rule()}
+def variant(low, high, *steps, align=b"", ends=b"", scratch=None):
+    return {"range": (low, high), "steps": steps, "align": align, "ends": ends, "scratch": scratch or rule()}
 
 
 ROWS = ("x", "f32", INPUT, (TOKENS, 8), 32, 4)
@@ -100,6 +100,7 @@ KERNELS = {
         "scalars": [],
         "variants": [
             variant(1, NO_END, step("beyond", ONE, args=[]), align=b"\x20"),
+            variant(2, 2, step("windows", ONE, args=[]), ends=b"\x08\0\x10".ljust(64, b"\0")),
             variant(1, NO_END, step("fast", ONE, args=MOST_ARGS), align=b"\x10\x10" + bytes(61) + b"\x08"),
             variant(1, NO_END, step("slow", ONE, args=MOST_ARGS)),
         ],
@@ -157,10 +158,9 @@ class Writer:
             for s in variant["steps"]
         ]
         align = variant["align"].ljust(tensors, b"\0")
-        fixed = (
-            struct.pack("<2Q32s", *variant["range"], self.span(align, tensors) if self.version > 1 else align)
-            + variant["scratch"]
-        )
+        if self.version > 1:
+            align = self.span(align, tensors) + self.span(variant["ends"], len(variant["ends"]))
+        fixed = struct.pack("<2Q32s", *variant["range"], align) + variant["scratch"]
         return self.text(variant["steps"][0]["symbol"]) + fixed + self.records(records)
 
     def build(self, kernel, target):

@@ -23,6 +23,9 @@ function words.condition(variant)
   local first, last = variant.min_tokens or 1, variant.max_tokens
   local text = last and ("%d to %d tokens"):format(first, last) or ("%d or more tokens"):format(first)
   for name, bytes in pairs(variant.align or {}) do text = ("%s, %s aligned to %d"):format(text, name, bytes) end
+  for name, bytes in pairs(variant.ends or {}) do
+    text = ("%s, %s starting and ending at a multiple of %d"):format(text, name, bytes)
+  end
   return text
 end
 

@@ -68,18 +68,24 @@ local function step_record(step, signature, entries)
   }
 end
 
-local function variant_record(variant, signature, entries)
-  local alignment = {}
-  for index = 1, #signature.tensors do alignment[index] = 0 end
-  for name, bytes in pairs(variant.align or {}) do
+-- From { tensor's name = bytes } to a number for each tensor.
+local function multiples(by_name, signature)
+  local list = {}
+  for index = 1, #signature.tensors do list[index] = 0 end
+  for name, bytes in pairs(by_name) do
     assert(bytes <= 128 and bytes & (bytes - 1) == 0, "an alignment is a power of two, up to 128")
-    alignment[index_of(signature.tensors, name) + 1] = bytes
+    list[index_of(signature.tensors, name) + 1] = bytes
   end
+  return list
+end
+
+local function variant_record(variant, signature, entries)
   return {
     name = variant.name,
     min_tokens = whole(variant.min_tokens or 1, "min_tokens"),
     max_tokens = whole(variant.max_tokens or math.maxinteger, "max_tokens"),
-    alignment = alignment,
+    alignment = multiples(variant.align or {}, signature),
+    ends = next(variant.ends or {}) and multiples(variant.ends, signature) or {},
     scratch = rules.complete(variant.scratch or 0),
     steps = map(variant.steps, MAX_STEPS, "steps", function(step) return step_record(step, signature, entries) end),
   }
