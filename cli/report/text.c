@@ -81,7 +81,9 @@ static size_t hidden_length(const char *text, bool escapes, const folder *known)
     size_t hidden = start, end = start ? start : drive;
     bool lettered = start > 0, named = lettered;
     for (; rooted ? !ends_path(text[end]) : !ends_name(text[end]); end++) {
-        if (escapes && text[end] == '\\' && text[end + 1] && text[++end] != '\\') continue;
+        const bool escaped = escapes && text[end] == '\\' && text[end + 1];
+        end += escaped;
+        if (escaped && text[end] != '\\') continue;
         if (separates(text[end])) hidden = end + 1, named = lettered;
         lettered |= isalpha((unsigned char)text[end]) || (unsigned char)text[end] > SCHAR_MAX;
     }

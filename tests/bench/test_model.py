@@ -1,5 +1,6 @@
 """`wavesmith inspect --card`: its counts on listings whose answers are known, and its times on real code."""
 
+import importlib.metadata
 import json
 import os
 
@@ -110,6 +111,43 @@ def test_an_inner_loop_counts_as_often_as_it_runs(listed):
     inner = ("s_mov_b32 s4, 64", "inner:", WMMA, "s_add_i32 s4, s4, 32", "s_cmpk_eq_i32 s4, 0x100")
     loop = listed("top:", *[ADD] * 8, *inner, "s_cbranch_scc0 1 -> inner", "s_cbranch_vccz 1 -> top", *END)
     assert (loop["matrix"], loop["vector"]) == (6, 8)
+
+
+def test_nvidias_listing_is_counted_too(wavesmith, spec, tmp_path):
+    cuda = os.environ.get("CUDA_PATH") or importlib.metadata.distribution("nvidia-cuda-nvrtc").locate_file(
+        "nvidia/cu13"
+    )
+    path = spec('gemm "product" { n = 64, k = 64, dtype = "f16", tile = { m = 32, n = 64, k = 64 } }')
+    wavesmith(
+        "build", path, "-o", tmp_path, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": str(cuda)}
+    )
+    (build,) = json.loads(wavesmith("inspect", tmp_path / "model.wsb", "--json").stdout)["kernels"][0][
+        "builds"
+    ]
+    loop = [
+        "LDSM.16.M88.4 R8, [R2]",
+        "@!P1 LDG.E.128 R4, [R2.64]",
+        *["HMMA.16816.F32 R4, R8, R12, R4"] * 4,
+        "@P0 BRA `(.L_x_1)",
+    ]
+    body = "".join(f"        /*{16 * i:04x}*/      {line} ;\n" for i, line in enumerate([*loop, "EXIT"]))
+    (tmp_path / "listing").write_text(
+        "".join(f".text.{entry['symbol']}:\n.L_x_1:\n{body}" for entry in build["entries"])
+    )
+    (tmp_path / "nvdisasm").write_text(f'#!/bin/sh\ncat "{tmp_path}/listing"\n')
+    (tmp_path / "nvdisasm").chmod(0o755)
+    options = ("--card", "h200", "--tokens", "4096", "--json")
+    done = wavesmith(
+        "inspect", tmp_path / "model.wsb", *options, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    )
+    counts = json.loads(done.stdout)["model"]["kernels"][0]["calls"][0]["launches"][0]["loop"]
+    assert [counts[key] for key in ("is_loop", "matrix", "loaded_bytes", "lds_read_bytes")] == [
+        True,
+        4,
+        16,
+        16,
+    ]
+    assert counts["rate"] == 4 * 16 * 8 * 16 / 16
 
 
 @pytest.mark.sanitize
