@@ -96,6 +96,15 @@ static void describe_step(place at, const void *record, json_object *out)
     }
 }
 
+/* A byte for each tensor, or NULL. Those that are 0 are left out. */
+static void add_multiples(place at, json_object *out, const char *key, const uint8_t *multiples)
+{
+    json_object *by_name = add(out, key, gen_allocated(json_object_new_object()));
+    const wsb_tensor *tensors = ws_bundle_at(at.bundle, at.kernel->tensors);
+    for (uint64_t i = 0; multiples && i < at.kernel->tensors.count; i++)
+        if (multiples[i]) add_number(by_name, ws_bundle_text(at.bundle, tensors[i].name), multiples[i]);
+}
+
 static void describe_variant(place at, const void *record, json_object *out)
 {
     const wsb_variant *variant = record;
@@ -103,11 +112,8 @@ static void describe_variant(place at, const void *record, json_object *out)
     add_number(out, "min_tokens", variant->min_tokens);
     add_number_if(variant->max_tokens < INT64_MAX, out, "max_tokens", variant->max_tokens);
 
-    json_object *alignment = add(out, "alignment", gen_allocated(json_object_new_object()));
-    const wsb_tensor *tensors = ws_bundle_at(at.bundle, at.kernel->tensors);
-    const uint8_t *multiples = ws_variant_alignment(at.bundle, variant);
-    for (uint64_t i = 0; i < at.kernel->tensors.count; i++)
-        if (multiples[i]) add_number(alignment, ws_bundle_text(at.bundle, tensors[i].name), multiples[i]);
+    add_multiples(at, out, "alignment", ws_variant_alignment(at.bundle, variant));
+    add_multiples(at, out, "ends", ws_variant_ends(at.bundle, variant));
 
     const uint64_t most = ws_rule_value(&variant->scratch, variant->max_tokens, 0);
     add_number(out, "min_scratch_bytes", ws_rule_value(&variant->scratch, variant->min_tokens, 0));

@@ -50,6 +50,8 @@ static void print_variants(json_object *build)
             printf("%s%s", j ? ", " : "", text(step, "symbol"));
         json_object_object_foreach(json_object_object_get(variant, "alignment"), tensor, bytes)
             printf("; %s aligned to %s", tensor, json_object_get_string(bytes));
+        json_object_object_foreach(json_object_object_get(variant, "ends"), ending, multiple)
+            printf("; %s ends at a multiple of %s", ending, json_object_get_string(multiple));
         putchar('\n');
     }
 }
