@@ -85,7 +85,10 @@ FAMILIES = {
         },
         [kernel(SOFTMAX)],
     ),
-    "qwen4_exp": (config("qwen4_exp_text", qwen_shared), [kernel(SOFTMAX, shared=QWEN_SHARED)]),
+    "qwen4_exp": (
+        config("qwen4_exp_text", qwen_shared, layer_types=["linear_attention"] * LAYERS),
+        [kernel(SOFTMAX, shared=QWEN_SHARED)],
+    ),
     "mellum": (config("mellum", qwen), [kernel(SOFTMAX)]),
     "minimax": (config("minimax", local), [kernel(SOFTMAX)]),
     "flex_olmo": (

@@ -112,6 +112,8 @@ READ = {
     "deepseek v4": (quantised(V | {"expert_dtype": "fp4"}, F8), V_TENSORS, "mxfp4_planar + fp8_block"),
     "gpt-oss": (
         quantised(MIXTRAL | {"model_type": "gpt_oss"}, {"quant_method": "mxfp4"}), stacked("model.layers.{}.mlp", GPT_OSS), "mxfp4_planar"),
+    "a dense layer in the experts' block": (
+        Q | {"mlp_only_layers": [4], "num_hidden_layers": 5}, model("f16") | mlp("model.layers.4.block_sparse_moe", "f16"), "f16"),
     "gemma": (
         quantised(GEMMA, F8),
         stacked("model.layers.{}", FUSED | {"router.proj.weight": ("BF16", [E, H]), "router.scale": ("BF16", [H])} | mlp("mlp", "block")),

@@ -72,7 +72,11 @@ family(softmax, gated_shared, {
 
 local qwen3 = { title = "Qwen3 MoE", schedule = schedules.qwen }
 family(softmax, qwen3, { model_types = { "qwen3_moe" }, gguf = { "qwen3moe" }, defaults = { renormalize = false } })
-family(softmax, qwen3, { model_types = { "qwen3_vl_moe" }, gguf = { "qwen3vlmoe" } })
+family(softmax, qwen3, {
+  model_types = { "qwen3_vl_moe" }, gguf = { "qwen3vlmoe" },
+  config_note = "Where the safetensors hold gate_up_proj as [experts, hidden, 2 * intermediate], it and down_proj are "
+    .. "transposed. Transpose them when loading.",
+})
 family(softmax, qwen3, {
   title = "Qwen3-Omni's thinker", model_types = { "qwen3_omni_moe" }, defaults = { renormalize = true },
   modules = { root = "thinker.model." },

@@ -7,8 +7,8 @@ local Source = require "models.source"
 local List = {}
 List.__index = List
 
--- A list of every matrix of Kimi K3 would take 30 million.
-local MAX_COMPARISONS = 50000000
+-- A list of every matrix of Kimi K3 takes 12 million.
+local MAX_COMPARISONS = 20000000
 -- In place of a layer's or an expert's number.
 local ANY, SHARED = -1, -2
 -- Words that no name of an expert's matrix holds.
@@ -88,13 +88,18 @@ local function meaning(entry, spelling)
   return entry.layer ~= ANY or text:find("expert") ~= nil or (text:find("mlp") or text:find("proj")) and "doubt"
 end
 
+function List:count(spellings)
+  self.comparisons = self.comparisons + #spellings
+  if self.comparisons > MAX_COMPARISONS then
+    self.source:refuse("%s is above the limit of %d comparisons with the model's names", self.source:name(self.key),
+      MAX_COMPARISONS)
+  end
+end
+
 function List:means(entry, spellings)
   entry.test = entry.test or patterns.compile(entry.text, self.syntax)
     or self:refuse(entry, "is a pattern that import cannot read")
-  self.comparisons = self.comparisons + #spellings
-  if self.comparisons > MAX_COMPARISONS then
-    self:refuse(entry, "takes the list above the limit of " .. MAX_COMPARISONS .. " comparisons")
-  end
+  self:count(spellings)
   local doubt = false
   for _, spelling in ipairs(spellings) do
     local answer = meaning(entry, spelling)
@@ -109,6 +114,7 @@ end
 -- The entries that mean `module`, which has its `spellings`.
 function List:find(module)
   local found = {}
+  self:count(module.spellings)
   for _, layer in ipairs { module.layer, ANY } do
     for _, expert in ipairs { ANY, module.expert or SHARED } do
       for _, entry in ipairs(self.by_layer[layer] and self.by_layer[layer][expert] or {}) do

@@ -104,8 +104,9 @@ function tensor_names.parse(name, naming)
   if not in_block and not speaks_of_experts(rest) then
     return
   end
-  return tonumber(digits), role_in_block(in_block and inner or rest, naming.stacked and first == naming.block)
-    or { unknown = true, certain = speaks_of_experts(rest) }
+  local text = in_block and inner or rest
+  return tonumber(digits), role_in_block(text, naming.stacked and first == naming.block)
+    or { unknown = true, certain = speaks_of_experts(text) }
 end
 
 return tensor_names
