@@ -175,6 +175,7 @@ REFUSED = {
     "desc_act": (quantised(Q, GPTQ, desc_act=True), ["desc_act"]),
     "gptq bits": (quantised(Q, GPTQ, bits=8), ["bits is 8"]),
     "gptq group": (quantised(Q, GPTQ, group_size=-1), ["group_size is -1"]),
+    "some blocks": (quantised(Q, ROUND, block_name_to_quantize="model.layers.0,model.layers.1"), ["block_name_to_quantize"]),
     "marlin": (quantised(Q, GPTQ, checkpoint_format="marlin"), ["checkpoint_format"]),
     "two groups in a layer": (quantised(W, GPTQ, dynamic={"+:.*shared_expert": {"group_size": 32}}), ["layer 0", "`group`"]),
     "actorder": (quantised(Q, compressed("pack-quantized", INT4_WEIGHTS | {"actorder": "group"})), ["group_0.weights.actorder"]),

@@ -93,12 +93,23 @@ function int4.gptq(source)
 end
 
 local packings = {
-  ["auto_round"] = "gptq_v2", ["auto_round:auto_gptq"] = "gptq", ["auto_round:gptqmodel"] = "gptq_v2",
-  ["auto_round:auto_awq"] = "awq",
+  ["auto_round:auto_gptq"] = "gptq", ["auto_round:gptq"] = "gptq", ["auto_round:auto_awq"] = "awq",
+  ["auto_round:gptqmodel"] = "gptq_v2", auto_round = "gptq_v2",
 }
+
+-- These name the stacks of layers that are quantised, and seldom single layers.
+local function refuse_single_layers(source)
+  local name = "block_name_to_quantize"
+  local raw = source:raw(name)
+  if table.concat(type(raw) == "table" and source:texts(name) or { source:text(name, "") }):find("layers%.%d") then
+    source:refuse("%s names single layers, which import does not apply. Name the experts' format with --format",
+      source:name(name))
+  end
+end
 
 function int4.auto_round(source)
   local record = Record.new(source, CALIBRATION .. LAYOUT .. "packing_format extra_config", "parts")
+  refuse_single_layers(source)
   local function read(own)
     return scheme_of(source, own, source:choice("packing_format", "gptq", packings))
   end
