@@ -45,6 +45,11 @@ def random_tensor(rng, kind, shape):
             [1e-4] if kind == Type.Q6_K else [4e-4, 3e-3]
         )
         stored = blocks.reshape(*shape[:-1], -1)
+    elif kind == Type.NVFP4:
+        # Four E4M3 scales from 1/16 to 1/8, then random codes.
+        blocks = rng.integers(0, 256, (values.size // 64, 36), dtype=np.uint8)
+        blocks[:, :4] = 0x18 + blocks[:, :4] % 8
+        stored = blocks.reshape(*shape[:-1], -1)
     elif kind not in ENCODED:
         block_values, size = gguf.GGML_QUANT_SIZES[kind]
         return np.zeros((*shape[:-1], shape[-1] // block_values * size), np.uint8), np.zeros(shape)
@@ -97,7 +102,8 @@ def swiglu(g, u):
 
 def expert(t, e, x, activation):
     def product(name, v):
-        return t[f"ffn_{name}_exps.weight"][e] @ v + t.get(f"ffn_{name}_exps.bias", np.zeros(E))[e]
+        scale = t.get(f"ffn_{name}_exps.scale", np.ones(E))[e]
+        return t[f"ffn_{name}_exps.weight"][e] @ v * scale + t.get(f"ffn_{name}_exps.bias", np.zeros(E))[e]
 
     fused = "ffn_gate_up_exps.weight" in t
     g, u = np.split(product("gate_up", x), 2) if fused else (product("gate", x), product("up", x))
@@ -118,7 +124,10 @@ def layer_output(t, x, score=softmax, activation=swiglu, scale=1):
         ]
     )
     if "ffn_down_shexp.weight" in t:
-        gate, up, down = (t[f"ffn_{name}_shexp.weight"].T for name in ("gate", "up", "down"))
+        gate, up, down = (
+            t[f"ffn_{name}_shexp.weight"].T * t.get(f"ffn_{name}_shexp.scale", 1)
+            for name in ("gate", "up", "down")
+        )
         mix = sigmoid(x @ t["ffn_gate_inp_shexp.weight"])[:, None] if "ffn_gate_inp_shexp.weight" in t else 1
         y += mix * (activation(x @ gate, x @ up) @ down)
     return ids, y

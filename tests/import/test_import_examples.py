@@ -25,6 +25,7 @@ V4_RULE = {
 }
 QWEN = {"shared": "q8_0", "vectors": ["ffn_gate_inp_shexp.weight"]}
 BIASES = ["ffn_gate_inp.bias", "ffn_gate_exps.bias", "ffn_up_exps.bias", "ffn_down_exps.bias"]
+SCALES = [f"ffn_{name}.scale" for name in ["gate_exps", "up_exps", "down_exps", "up_shexp", "down_shexp"]]
 
 # architecture: the layers, the writer's options and the rule
 MODELS = {
@@ -41,6 +42,7 @@ MODELS = {
         {"keys": {"expert_weights_norm": True, "expert_weights_scale": 1.5, "swiglu_clamp_exp": 1.0}},
         V4_RULE,
     ),
+    "qwen4exp": ({0: block(64, 64, "nvfp4", shared="nvfp4", vectors=SCALES)}, {}, {}),
     "gpt-oss": ({0: block(96, 96, "mxfp4", vectors=BIASES)}, {"alignment": 4096}, {"activation": oai}),
 }
 

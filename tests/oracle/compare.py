@@ -48,12 +48,12 @@ def save(folder, tensors):
 
 def run_kernel(folder, name, weights, inputs, calls):
     """Gives ids and y, with the rows split into calls."""
-    ids, ys = [], []
+    ids, ys, out = [], [], folder / "out"
     for rows in torch.arange(sum(calls)).split(calls):
         arguments = save(folder, {key: tensor[rows] for key, tensor in inputs.items()})
-        wavesmith("run", folder / "model.wsb", name, "--device", DEVICE, "-o", folder, *weights, *arguments)
-        ids.append(np.load(folder / "ids.npy"))
-        ys.append(np.load(folder / "y.npy"))
+        wavesmith("run", folder / "model.wsb", name, "--device", DEVICE, "-o", out, *weights, *arguments)
+        ids.append(np.load((folder if "ids" in inputs else out) / "ids.npy"))
+        ys.append(np.load(out / "y.npy"))
     return np.concatenate(ids), torch.from_numpy(np.concatenate(ys))
 
 
