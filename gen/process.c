@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,26 +18,6 @@ typedef struct child {
     size_t index;
     gen_outcome outcome;
 } child;
-
-static char *keep_if_program(char *path)
-{
-    struct stat info;
-    if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0) return path;
-    free(path);
-    return NULL;
-}
-
-char *gen_find_program(const char *name)
-{
-    if (strchr(name, '/')) return keep_if_program(gen_format("%s", name));
-    char *found = NULL;
-    for (const char *folder = getenv("PATH"); folder && *folder && !found;) {
-        const int length = (int)strcspn(folder, ":");
-        if (length) found = keep_if_program(gen_format("%.*s/%s", length, folder, name));
-        folder += length + (folder[length] == ':');
-    }
-    return found;
-}
 
 int gen_processors(void)
 {
@@ -135,32 +114,4 @@ gen_status gen_run_batch(const gen_batch *batch, gen_error *err)
     free(children);
     free(pipes);
     return status;
-}
-
-typedef struct program_run {
-    const char *const *argv;
-    gen_outcome *outcome;
-} program_run;
-
-static int exec_program(void *context, size_t index)
-{
-    (void)index;
-    return gen_exec(((program_run *)context)->argv);
-}
-
-static bool keep_outcome(void *context, size_t index, const gen_outcome *outcome)
-{
-    (void)index;
-    gen_outcome *kept = ((program_run *)context)->outcome;
-    *kept = *outcome;
-    kept->output = gen_allocated(malloc(outcome->output_size + 1));
-    memcpy(kept->output, outcome->output, outcome->output_size + 1);
-    return true;
-}
-
-gen_status gen_run_program(const char *const *argv, gen_outcome *outcome, gen_error *err)
-{
-    *outcome = (gen_outcome){0};
-    program_run run = {argv, outcome};
-    return gen_run_batch(&(gen_batch){1, 1, exec_program, keep_outcome, &run}, err);
 }

@@ -1,4 +1,4 @@
-/* Child processes. No shell ever sees an argument. */
+/* Batches of forked children. runtime/host/host.h finds and runs single programs. */
 #ifndef GEN_PROCESS_H
 #define GEN_PROCESS_H
 
@@ -6,9 +6,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-
-/* The first program of that name on PATH, or NULL. A name with a slash is a path. The caller frees it. */
-char *gen_find_program(const char *name);
 
 /* The number of processors that this process may use. */
 int gen_processors(void);
@@ -35,8 +32,5 @@ gen_status gen_run_batch(const gen_batch *batch, gen_error *err);
 
 /* Replaces this process with `argv`, looked up on PATH. If it cannot, says why and returns 127. */
 int gen_exec(const char *const *argv);
-
-/* Runs one program to its end. The caller frees `outcome->output`. */
-gen_status gen_run_program(const char *const *argv, gen_outcome *outcome, gen_error *err);
 
 #endif

@@ -1,6 +1,8 @@
 /* Compiles generated tests and runs them. */
 #include "cli/test/test.h"
 
+#include "host/host.h"
+
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,13 +31,13 @@ static gen_status compile(const tests *t, const char *source, const char *progra
     const char *const argv[] = {TEST_COMPILER, "-std=c11",   "-I",       t->includes, source,   "-o",
                                 program,       t->reference, t->runtime, "-Xlinker",  "-rpath", "-Xlinker",
                                 t->libraries,  "-pthread",   "-lm",      NULL};
-    gen_outcome outcome = {0};
-    gen_error err;
-    gen_status status = gen_run_program(argv, &outcome, &err);
-    if (status == GEN_OK && outcome.exit_status != 0)
-        status = gen_fail(&err, GEN_FAILED, "%s failed:\n%s", argv[0], outcome.output);
-    free(outcome.output);
-    return (gen_status)cli_check(status, &err);
+    ws_host_outcome outcome;
+    const int problem = ws_host_run(argv, NULL, 0, &outcome);
+    const bool compiled = !problem && outcome.exit_status == 0;
+    if (!compiled)
+        cli_fail(GEN_FAILED, "%s failed:\n%s", argv[0], problem ? ws_os_error_text(problem) : outcome.log);
+    ws_host_outcome_free(&outcome);
+    return compiled ? GEN_OK : GEN_FAILED;
 }
 
 static int compile_and_run(void *context, size_t index)
@@ -79,11 +81,10 @@ static gen_status find_installed(const char *relative, char **path, gen_error *e
 
 static gen_status find_tools(tests *t)
 {
-    char *found = gen_find_program(compiler[0]);
-    if (!found)
+    char path[WS_OS_PATH_MAX];
+    if (!ws_host_find_program(compiler[0], path))
         return gen_fail(t->err, GEN_MISSING, "the tests need a C compiler, and %s is not on PATH",
                         compiler[0]);
-    free(found);
     gen_status status = find_installed("lib/libwavesmith_reference.a", &t->reference, t->err);
     if (status == GEN_OK) status = find_installed("lib/libwavesmith.so", &t->runtime, t->err);
     if (status == GEN_OK) status = find_installed("include/wavesmith.h", &t->header, t->err);
