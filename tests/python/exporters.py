@@ -158,6 +158,10 @@ EXPORTERS = {
         method("auto-round", **INT4, sym=True, packing_format="auto_round:auto_gptq"),
         partial(int4, store=gptq, symmetric=True),
     ),
+    "auto-round": (
+        method("auto-round", **INT4, sym=False, packing_format="auto_round"),
+        partial(int4, store=partial(gptq, less=0)),
+    ),
     "auto-round as awq": (
         method("auto-round", **INT4, sym=False, packing_format="auto_round:auto_awq"),
         partial(int4, store=awq),

@@ -101,6 +101,22 @@ def test_published_stacks_load(tmp_path, layout):
     assert all(torch.equal(weights[name].cpu(), stack) for name, stack in values.items())
 
 
+def test_a_stack_may_have_one_scale_for_each_half(tmp_path):
+    scales = torch.rand(EXPERTS, 2)
+    tensors = {
+        "gate_up_proj": torch.ones(EXPERTS, 2 * WIDTH, HIDDEN),
+        "down_proj": torch.ones(EXPERTS, HIDDEN, WIDTH),
+    }
+    tensors = {name: stack.to(torch.float8_e4m3fn) for name, stack in tensors.items()}
+    tensors |= {"gate_up_proj_weight_scale": scales, "down_proj_weight_scale": torch.tensor(0.25)}
+    save_file({f"{BLOCK}.experts.{name}": t for name, t in tensors.items()}, tmp_path / "model.safetensors")
+    (tmp_path / "config.json").write_text("{}")
+    weights = checkpoint.load_experts(tmp_path, 0, experts_kernel("fp8_channel"))
+    assert torch.equal(weights["gate_scale"].cpu(), scales[:, :1].expand(-1, WIDTH))
+    assert torch.equal(weights["up_scale"].cpu(), scales[:, 1:].expand(-1, WIDTH))
+    assert (weights["down_scale"] == 0.25).all()
+
+
 def test_gpt_oss_has_stacks_of_blocks_whose_gate_and_up_alternate(tmp_path):
     from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
@@ -158,7 +174,7 @@ def change(folder, end, tensor):
         ("awq", "int4_packed", "group = 32, zeros = true", None, "gate_scale has the shape [128, 4]"),
         ("awq", "int4_packed", 'group = 64, zeros = true, scale_dtype = "bf16"', None, "would be rounded"),
         ("awq", "bf16", "", None, "has no weight, but"),
-        ("fp8 in blocks", "bf16", "", None, "weight is torch.float8_e4m3fn"),
+        ("fp8 in blocks", "bf16", "", None, "is in FP8, which a kernel for unquantised weights would round"),
         ("bf16", "bf16", "", ("pre_quant_scale", torch.ones(WIDTH)), "down of expert 1 has pre_quant_scale"),
         ("bf16", "bf16", "", ("bias", torch.ones(HIDDEN)), "has a down_bias, and the kernel has none"),
         ("bf16", "bf16", "biases = true", None, "has no gate_bias"),

@@ -11,8 +11,8 @@ from transformers import AutoModelForCausalLM
 pytestmark = [pytest.mark.full, pytest.mark.download]
 
 PLACE = torch.device("cpu" if DEVICE.startswith("sim:") else DEVICE.replace("hip", "cuda"))
-# transformers lacks the first, and the others' experts do not go through its interface.
-OUTSIDE = ("kimi_k3", "llama4", "step3p7")
+# transformers lacks the first two, and the others' experts do not go through its interface.
+OUTSIDE = ("kimi_k3", "deepseek_v41", "llama4", "step3p7")
 
 
 @pytest.fixture(autouse=True)
@@ -103,6 +103,14 @@ def test_training_fails_and_does_not_pass_over_the_experts():
 def test_an_unknown_activation_is_refused_by_name():
     with pytest.raises(ws.BadArgument, match="Qwen3MoeExperts: GELUActivation"):
         causal_model("qwen3_moe", hidden_act="gelu")(prompt(1))
+
+
+def test_a_norm_after_each_expert_is_refused():
+    """Later releases of transformers have such models."""
+    model = causal_model("qwen3_moe")
+    model.model.layers[0].mlp.experts.has_post_expert_norm = True
+    with pytest.raises(ws.BadArgument, match="norms each expert's result"):
+        model(prompt(1))
 
 
 def test_the_cpu_needs_the_simulator_to_be_asked_for(monkeypatch):

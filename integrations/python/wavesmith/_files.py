@@ -29,37 +29,36 @@ MATRIX = rf"(?P<matrix>{'|'.join(MATRICES)})(?:[._](?P<end>\w+))?"
 ROUTED = re.compile(rf"(?:{BLOCK}experts(?:\.(?P<expert>\d+))?|moe|block_sparse_moe)\.{MATRIX}")
 SHARED = re.compile(rf"{BLOCK}(?:shared_experts?|shared_mlp|share_expert)\.{MATRIX}")
 OTHERS = {
-    "router": rf"{BLOCK}(?:gate|router)(?:\.wg|\.proj|\.layer)?\.weight",
-    "logit_bias": rf"{BLOCK}router\.bias",
-    "bias": r".*\.(?:e_score_correction_bias|expert_bias|router_bias)|ffn\.gate\.bias",
+    "router": rf"{BLOCK}(?:gate|router)(?:\.wg|\.proj|\.layer|\.gate)?\.weight",
+    "logit_bias": rf"{BLOCK}(?:gate|router)\.bias",
+    "bias": rf".*\.(?:e_score_correction_bias|expert_bias|router_bias)|{BLOCK}gate\.bias",
     "expert_scale": r".*\.per_expert_scale",
     "shared_mix": rf"{BLOCK}shared_expert_gate\.weight",
 }
 # Parts of a model that number layers of their own.
-OTHER_STACKS = re.compile(r"mtp|vision|visual|audio")
+OTHER_STACKS = re.compile(r"mtp|nextn|dspark|draft|talker|visual|vision|audio|code2wav|vit")
 
 # Families whose stacks are [experts, columns, rows] even quantised, and whose gate and up rows alternate.
 TRANSPOSED = ("llama4", "llama4_text")
 ALTERNATING = ("gpt_oss",)
+PACKING_KEYS = ("checkpoint_format", "format", "packing_format")
+TRUE_ZEROS = ("gptq_v2", "auto_round", "auto_round:gptqmodel")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, **options: Any) -> dict[str, Any]:
     try:
-        document: dict[str, Any] = json.loads(path.read_bytes())
+        document: dict[str, Any] = json.loads(path.read_bytes(), **options)
     except ValueError as error:
         raise BadArgument(f"{path}: {error}") from None
     return document
 
 
-def quantization_of(folder: Path, config: dict[str, Any]) -> dict[str, Any]:
-    for holder in (config.get("text_config") or {}, config):
-        if keys := holder.get("quantization_config"):
-            return dict(keys)
-    # Early AWQ and GPTQ checkpoints have a file of their own.
-    for name, method in (("quant_config.json", "awq"), ("quantize_config.json", "gptq")):
-        if (folder / name).is_file():
-            return {"quant_method": method} | read_json(folder / name)
-    return {}
+def has_true_zeros(folder: Path) -> bool:
+    """Whether GPTQ's zeros are stored as they are. That may be said at any depth, in any of several files."""
+    said: list[Any] = []
+    for path in [folder / "config.json", *folder.glob("quant*_config.json")]:
+        read_json(path, object_hook=lambda keys: said.extend(keys.get(name) for name in PACKING_KEYS))
+    return any(value in TRUE_ZEROS for value in said)
 
 
 def read_layer(folder: Path, layer: int) -> dict[str, torch.Tensor]:
@@ -71,7 +70,7 @@ def read_layer(folder: Path, layer: int) -> dict[str, torch.Tensor]:
             folder / file for name, file in read_json(index)["weight_map"].items() if pattern.match(name)
         }
     else:
-        files = set(folder.glob("*.safetensors"))
+        files = set(folder.glob("model*.safetensors"))
     tensors = {}
     for path in sorted(files):
         try:
@@ -92,7 +91,7 @@ class LayerFiles:
     def __init__(self, folder: Path, layer: int) -> None:
         config = read_json(folder / "config.json")
         self.name = f"{folder}: layer {layer}"
-        self.quantization = quantization_of(folder, config)
+        self.true_zeros = has_true_zeros(folder)
         self.alternating = config.get("model_type") in ALTERNATING
         self.tensors = read_layer(folder, layer)
         # By the kernel's name for the matrix, and by the expert, which is None for a stack or a shared one.
@@ -124,7 +123,7 @@ class LayerFiles:
         place = f"{self.name}'s {name}" + ("" if expert is None else f" of expert {expert}")
         stored = self.matrices.get(name, {})
         if expert in stored:
-            return Stored(place, dict(stored[expert]), self.quantization)
+            return Stored(place, dict(stored[expert]), self.true_zeros)
         stack = stored.get(None, {})
         if expert is None or expert >= max(
             (len(tensor) for tensor in stack.values() if tensor.ndim), default=0
@@ -133,4 +132,4 @@ class LayerFiles:
         ends = {end: tensor if tensor.numel() == 1 else tensor[expert] for end, tensor in stack.items()}
         if self.transposed:
             ends = {end: tensor.T if tensor.ndim == 2 else tensor for end, tensor in ends.items()}
-        return Stored(place, ends, self.quantization)
+        return Stored(place, ends, self.true_zeros)

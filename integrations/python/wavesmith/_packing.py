@@ -4,8 +4,7 @@ A stored matrix is its tensors by the ends of their names: "weight", "weight_sca
 A plane goes by the end of the kernel's name for it: "" (the codes), "_scale", "_zero", "_global" or "_bias".
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import torch
 
@@ -17,16 +16,23 @@ FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 BYTES = (torch.uint8, torch.int8)
 FP4_CODES = (*BYTES, torch.float4_e2m1fn_x2)
 POWERS_OF_TWO = (torch.uint8, torch.float8_e8m0fnu)
-SCALES = ("weight_scale_inv", "weight_scale", "scale")
+SCALES = ("weight_scale_inv", "weight_scale", "scale", "scales", "scale_inv")
 # These describe activations or repeat the shape.
-UNUSED = ("input_scale", "input_global_scale", "input_zero_point", "activation_scale", "weight_shape")
+UNUSED = (
+    "input_scale",
+    "input_global_scale",
+    "input_zero_point",
+    "activation_scale",
+    "output_scale",
+    "weight_shape",
+)
 # Where AWQ puts each of eight neighbouring rows in a word.
 AWQ_PLACES = [0, 4, 1, 5, 2, 6, 3, 7]
 
 
 class Stored:
-    def __init__(self, name: str, tensors: Planes, quantization: Mapping[str, Any]) -> None:
-        self.name, self.tensors, self.quantization = name, tensors, quantization
+    def __init__(self, name: str, tensors: Planes, true_zeros: bool) -> None:
+        self.name, self.tensors, self.true_zeros = name, tensors, true_zeros
 
     def take(self, dtypes: tuple[torch.dtype, ...], *ends: str) -> torch.Tensor:
         """Removes the first of them that is there."""
@@ -56,41 +62,46 @@ def join_pairs(codes: torch.Tensor) -> torch.Tensor:
 
 def plain(stored: Stored) -> Planes:
     """FP8 with powers of two for scales is decoded: no kernel reads small blocks, and bf16 holds it all."""
-    if not any(end in stored.tensors and stored.tensors[end].dtype in POWERS_OF_TWO for end in SCALES):
+    if "weight" not in stored.tensors or stored.tensors["weight"].dtype != torch.float8_e4m3fn:
         return {"": stored.take(FLOATS, "weight")}
     codes, scales = fp8(stored).values()
-    if scales.ndim != 2 or any(length % blocks for length, blocks in zip(codes.shape, scales.shape)):
-        raise BadArgument(f"{stored.name}'s scales of {list(scales.shape)} do not divide {list(codes.shape)}")
+    divides = scales.ndim == 2 and not any(
+        length % blocks for length, blocks in zip(codes.shape, scales.shape)
+    )
+    if not divides or (scales.frexp().mantissa != 0.5).any():
+        raise BadArgument(f"{stored.name} is in FP8, which a kernel for unquantised weights would round")
     blocks = codes.float().view(len(scales), -1, scales.shape[1], codes.shape[1] // scales.shape[1])
     return {"": (blocks * scales[:, None, :, None]).view(codes.shape)}
 
 
 def fp8(stored: Stored) -> Planes:
-    codes = stored.take((torch.float8_e4m3fn,), "weight")
-    scales = stored.take(FLOATS + POWERS_OF_TWO, *SCALES)
+    codes, scales = (
+        stored.take((torch.float8_e4m3fn,), "weight"),
+        stored.take(FLOATS + POWERS_OF_TWO, *SCALES),
+    )
     if scales.dtype in POWERS_OF_TWO:
         scales = scales.view(torch.float8_e8m0fnu)
-    return {"": codes, "_scale": scales.float()}
+    # ModelOpt keeps an axis of length 1 for each side of a block.
+    return {"": codes, "_scale": (scales.squeeze((1, 3)) if scales.ndim == 4 else scales).float()}
 
 
 def fp8_channel(stored: Stored) -> Planes:
     planes = fp8(stored)
-    scales = planes["_scale"].flatten()
-    return planes | {"_scale": scales.expand(len(planes[""])) if len(scales) == 1 else scales}
+    return planes | {"_scale": planes["_scale"].flatten()}
 
 
 def mxfp4(stored: Stored) -> Planes:
     codes = stored.take(FP4_CODES, "weight_packed", "blocks", "weight")
-    scales = stored.take(POWERS_OF_TWO, *SCALES, "scales")
+    scales = stored.take(POWERS_OF_TWO, *SCALES)
     return {"": codes.view(torch.uint8).flatten(1), "_scale": scales.view(torch.uint8)}
 
 
 def nvfp4(stored: Stored) -> Planes:
     codes = stored.take(FP4_CODES, "weight_packed", "weight")
-    scales = stored.take((torch.float8_e4m3fn,), "weight_scale")
+    scales = stored.take((torch.float8_e4m3fn, torch.uint8), *SCALES)
     # compressed-tensors divides by its global scale, and ModelOpt multiplies by its own.
     divides = "weight_global_scale" in stored.tensors
-    factor = stored.take(FLOATS, "weight_global_scale", "weight_scale_2").float().squeeze()
+    factor = stored.take(FLOATS, "weight_global_scale", "weight_scale_2").float().flatten()
     return {
         "": codes.view(torch.uint8),
         "_scale": scales.view(torch.uint8),
@@ -112,14 +123,13 @@ def int4_awq(stored: Stored) -> Planes:
 
 def int4_gptq(stored: Stored) -> Planes:
     """Everything is transposed. The codes' words run along the columns, and the zeros' along the rows."""
-    zeros = stored.take((torch.int32,), "qzeros")
-    if "gptq_v2" not in (stored.quantization.get("checkpoint_format"), stored.quantization.get("format")):
-        zeros = zeros + 0x11111111  # the first version stores each zero less one
-    return {
-        "": stored.take((torch.int32,), "qweight").T.contiguous().view(torch.uint8),
-        "_scale": stored.take(FLOATS, "scales").T,
-        "_zero": split_words(zeros).T,
-    }
+    codes = stored.take((torch.int32,), "qweight").T.contiguous().view(torch.uint8)
+    planes = {"": codes, "_scale": stored.take(FLOATS, "scales").T}
+    if "qzeros" in stored.tensors:
+        # The first version subtracts one from each zero, in whole words.
+        zeros = stored.take((torch.int32,), "qzeros") + (0 if stored.true_zeros else 0x11111111)
+        planes["_zero"] = split_words(zeros).T
+    return planes
 
 
 def int4_compressed_tensors(stored: Stored) -> Planes:
@@ -131,18 +141,12 @@ def int4_compressed_tensors(stored: Stored) -> Planes:
     return planes
 
 
-INT4_METHODS = {"awq": int4_awq, "gptq": int4_gptq}
-
-
 def int4(stored: Stored) -> Planes:
-    method = stored.quantization.get("quant_method", "none")
-    if method == "auto-round":
-        method = "awq" if "awq" in stored.quantization.get("packing_format", "") else "gptq"
-    if "qweight" in stored.tensors and method not in INT4_METHODS:
-        raise BadArgument(
-            f"{stored.name} has a qweight, whose order needs quant_method awq or gptq, not {method}"
-        )
-    planes = (INT4_METHODS[method] if "qweight" in stored.tensors else int4_compressed_tensors)(stored)
+    codes, scales = stored.tensors.get("qweight"), stored.tensors.get("scales")
+    if codes is None or scales is None:
+        planes = int4_compressed_tensors(stored)
+    else:
+        planes = int4_gptq(stored) if codes.shape[-1] == scales.shape[-1] else int4_awq(stored)
     columns, groups = 2 * planes[""].shape[1], planes["_scale"].shape[1]
     for end in ("g_idx", "weight_g_idx"):
         order = stored.tensors.pop(end, None)

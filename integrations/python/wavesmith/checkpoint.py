@@ -36,11 +36,12 @@ def read_matrix(files: LayerFiles, codes: Tensor, expert: int | None) -> Planes:
         return plane[which::2] if files.alternating else plane.chunk(2)[which]
 
     planes = unpack(files.matrix(fused, expert), codes.type)
-    return {end: half(plane) if plane.ndim else plane for end, plane in planes.items()}
+    return {end: half(plane) if plane.numel() > 1 else plane for end, plane in planes.items()}
 
 
 def convert(files: LayerFiles, value: torch.Tensor, tensor: Tensor, shape: tuple[int, ...]) -> torch.Tensor:
-    value = value.reshape(shape) if value.ndim == 0 else value
+    if value.numel() == 1 and len(shape) <= 1 and tensor.name.endswith(("_scale", "_global")):
+        value = value.squeeze().expand(shape)  # one for a whole matrix
     if value.shape != shape:
         sizes = f"the shape {list(value.shape)}, and the kernel needs {list(shape)}"
         raise BadArgument(f"{files.name}: {tensor.name} has {sizes}")

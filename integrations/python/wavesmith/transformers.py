@@ -96,6 +96,8 @@ def kernel_key(
 def experts_forward(
     self: Any, hidden_states: torch.Tensor, top_k_index: torch.Tensor, top_k_weights: torch.Tensor
 ) -> torch.Tensor:
+    if getattr(self, "has_post_expert_norm", False):
+        raise BadArgument(f"{type(self).__name__} norms each expert's result, which no kernel does")
     first = "gate_up_proj" if self.has_gate else "up_proj"
     down = as_rows(self, self.down_proj)
     inputs = [hidden_states.contiguous(), top_k_index.int().contiguous(), top_k_weights.float().contiguous()]
