@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 from pathlib import Path
 
@@ -11,9 +12,15 @@ def rig(build_dir, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def nvrtc():
+    """The root of the NVRTC that set-up installs."""
+    return importlib.metadata.distribution("nvidia-cuda-nvrtc").locate_file("nvidia/cu13")
+
+
+@pytest.fixture(scope="session")
 def cuda():
     """The root of a real CUDA toolkit."""
     root = Path(os.environ.get("CUDA_PATH") or "/usr/local/cuda")
     if not (root / "lib64" / "libnvrtc.so").exists():
-        pytest.skip(f"no NVRTC under {root}: set CUDA_PATH")
+        pytest.skip(f"this machine has no CUDA toolkit under {root}: set CUDA_PATH")
     return root
