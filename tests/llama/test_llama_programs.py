@@ -89,6 +89,7 @@ def test_the_benchmark_drives_llama_bench(rig, root):
     command += ["--prompts", "4", "--generate", "2", "--repetitions", "1"]
     done = subprocess.run(command, env=rig.environment(), capture_output=True, text=True, check=False)
     assert took(1, 1) in done.stdout and not done.stderr, done.stdout + done.stderr
+    assert "recorded graphs: the same bits" in done.stdout
     errors = re.search(r"prompt (.*), small batch (.*), single tokens (.*)", done.stdout).groups()
     assert all(0 < float(error) < 2.5e-2 for error in errors)
     assert re.findall(r"^\| (\w+\d) \|", done.stdout, re.MULTILINE) == ["pp4", "tg2"]
