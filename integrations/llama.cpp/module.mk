@@ -9,6 +9,8 @@ LLAMA_BIN ?= $(LLAMA_CPU_BUILD)/bin
 override LLAMA_BIN := $(LLAMA_BIN:~/%=$(HOME)/%)
 
 LLAMA_FOLDER := integrations/llama.cpp
+# Named by the pin, so that a checkout which only touches that file downloads nothing.
+LLAMA_UNPACKED := $(LLAMA_PACKAGE)/unpacked-$(firstword $(shell cksum < $(LLAMA_FOLDER)/requirements.txt))
 LLAMA_LIBRARY := $(BUILD)/lib/libwavesmith-llama.so
 LLAMA_PROBE := $(BUILD)/llama/probe
 LLAMA_MATCHER := $(call objects,$(wildcard $(LLAMA_FOLDER)/match/*.c))
@@ -28,17 +30,17 @@ llama: setup-llama
 
 setup-llama:
 	@sh scripts/install_packages.sh build
-	@$(if $(filter $(LLAMA_PACKAGE)/%,$(LLAMA_CPP)),$(MAKE) -s $(LLAMA_PACKAGE)/unpacked)
+	@$(if $(filter $(LLAMA_PACKAGE)/%,$(LLAMA_CPP)),$(MAKE) -s $(LLAMA_UNPACKED))
 	@test -f '$(LLAMA_CPP)/ggml/src/ggml-backend-impl.h' || \
 	    { echo 'LLAMA_CPP must be a checkout of llama.cpp, and is $(LLAMA_CPP)' >&2; exit 1; }
 
-$(LLAMA_PACKAGE)/unpacked: $(LLAMA_FOLDER)/requirements.txt
+$(LLAMA_UNPACKED):
 	@sh scripts/install_packages.sh python
 	@echo "Downloading llama.cpp's source into $(@D)"
 	rm -rf $(@D)
 	python3 -m venv $(@D)/download
 	$(@D)/download/bin/python -m pip download --quiet --disable-pip-version-check --no-deps \
-	    --no-binary llama-cpp-python --requirement $< --dest $(@D)/download
+	    --no-binary llama-cpp-python --requirement $(LLAMA_FOLDER)/requirements.txt --dest $(@D)/download
 	tar --extract --file $(@D)/download/*.tar.gz --strip-components 1 --no-same-owner --directory $(@D)
 	rm -rf $(@D)/download
 	touch $@

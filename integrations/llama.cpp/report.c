@@ -88,7 +88,7 @@ static bool is_rehearsal(const graph *whole)
 {
     for (int i = 0; i < whole->n_nodes; i++) {
         const tensor *node = whole->nodes[i];
-        if (node->op == GGML_OP_NONE && node->buffer && !node->data) return true;
+        if (node->op == GGML_OP_MUL_MAT && node->src[0]->buffer && !node->src[0]->data) return true;
     }
     return false;
 }
