@@ -1,91 +1,78 @@
 -- Decode: two launches, in which every (token, slot) pair reads its own expert.
-local Matrix = require "experts.matrix"
 local Program = require "kernel.program"
-local dots = require "experts.dots"
+local arithmetic = require "matmul.arithmetic"
+local dots = require "matmul.loops.dots"
+local matmul = require "matmul"
 local sizes = require "kernel.sizes"
 
 local decode = {}
 
 local MOST_PREFETCH_BYTES = 8 << 20
-local MOST_NEAR_BYTES = 32768 -- of intermediate values that a block of `down` copies to LDS
+local MOST_NEAR_BYTES, NEAR_BYTES_PER_THREAD = 32768, 160 -- of intermediate values that a block of `down` copies to LDS
+local MOST_THREADS = 512
+local MOST_SUMS_BYTES = 4096 -- of LDS for a block's sums
 
--- The size of a ws_input.
-local function input_bytes(length, quantised)
-  local chunks = sizes.ceil_div(length, 16) * (quantised and 1 or 4)
-  return sizes.round_up((chunks + chunks // 8) * (quantised and 24 or 16), 16)
-end
-
--- The forms in which the first matrices read x.
-local function input_forms(layer)
-  local needed, forms, bytes = {}, {}, 0
-  for _, mlp in ipairs(layer.mlps) do
-    for _, matrix in ipairs(mlp.first) do needed[matrix.form] = true end
-  end
-  for _, form in ipairs(Matrix.forms) do
-    if needed[form] then
-      local size = input_bytes(layer.config.hidden, form.quantised)
-      forms[#forms + 1] = sizes.merged(form, { bytes = size })
-      bytes = bytes + size
-    end
-  end
-  return forms, bytes
-end
-
--- x must fit in LDS, beside a block's sums and its router.
-function decode.fits(layer)
-  return select(2, input_forms(layer)) + 8192 <= layer.program.target.lds_bytes and layer.config.hidden < 65536
-end
-
--- The tables that a block copies to LDS for these matrices, each { name, source, bytes }.
-local function tables_of(matrices)
-  local copies, seen = {}, {}
-  for _, matrix in ipairs(matrices) do
-    local format = matrix.format
-    if format.table and not seen[format] then
-      local name = format.name .. "_table"
-      copies[#copies + 1], seen[format] = { name = name, source = "ws_" .. name, bytes = 4 * #format.table }, true
-    end
-  end
-  return copies
-end
-
-local function bytes_of(copies)
+local function bytes_of(list)
   local bytes = 0
-  for _, copy in ipairs(copies) do bytes = bytes + copy.bytes end
+  for _, item in ipairs(list) do bytes = bytes + item.bytes end
   return bytes
+end
+
+-- The operands that multiply x, and the distinct forms in which they read it.
+local function first_operands(layer)
+  local operands, vectors, seen = {}, {}, {}
+  for _, mlp in ipairs(layer.mlps) do
+    for _, operand in ipairs(mlp.first) do
+      local vector = arithmetic.vector(operand)
+      operands[#operands + 1] = operand
+      if not seen[vector.name] then vectors[#vectors + 1], seen[vector.name] = vector, true end
+    end
+  end
+  return operands, vectors
+end
+
+-- x must fit in LDS, beside the formats' tables, a block's sums and its router.
+function decode.fits(layer, router_bytes)
+  local operands, vectors = first_operands(layer)
+  for _, operand in ipairs(layer.operands) do
+    if not dots.holds(operand) then return false end
+  end
+  local bytes = bytes_of(vectors) + bytes_of(dots.tables(operands)) + MOST_SUMS_BYTES + router_bytes
+  return bytes <= layer.program.target.lds_bytes
 end
 
 -- Prefetching `down` pays only where all of one token's can arrive before its launch does.
 local function may_prefetch(layer)
-  local config = layer.config
   local limit = math.min(MOST_PREFETCH_BYTES, (layer.program.target.cache_bytes or 0) // 4)
-  return config.k * config.hidden * layer.routed.down:row_bytes() <= limit
+  return layer.config.k * layer.config.hidden * layer.routed.down.row_bytes <= limit
 end
 
-local function up_step(layer, name, choice, arrays, route)
-  local program, config, wave = layer.program, layer.config, layer.program.target.wave
-  local up, halves = layer.routed.up, #layer.routed.first
-  local wave_rows
-  choice, wave_rows = dots.choose(choice, up, config.k * config.intermediate * halves)
-  wave_rows = math.max(wave_rows, wave // 32)
+-- The parameters for an MLP's intermediate values: as `down` reads them, and where that rounds them, in f32 too.
+local function add_intermediate(parameters, mlp, arrays, writes)
+  local own = arrays[mlp.name]
+  parameters[#parameters + 1] = Program.scratch(mlp.name .. "_h", own.h, writes)
+  parameters[#parameters + 1] = own.exact and Program.scratch(mlp.name .. "_exact", own.exact, writes) or nil
+end
+
+local function up_step(layer, range, arrays, route)
+  local program, config, wave, name = layer.program, layer.config, layer.program.target.wave, range.name .. "_up"
+  local halves, tunable = #layer.routed.first, { name = name, tokens = matmul.trial_tokens(range) }
+  local schedule = dots.choose(layer.routed.up, config.k * config.intermediate * halves, range.up, tunable)
   -- A block makes whole runs of `down`'s input.
   local span = math.max(layer.routed.down.format.span or 0, layer.shared and layer.shared.down.format.span or 0)
-  local features = math.max(16, 2 * span, wave_rows, choice.waves * wave_rows // halves)
-  wave_rows = math.max(wave_rows, halves * features * wave // 512)
+  local features = math.max(16, 2 * span, schedule.wave_rows, schedule.waves * schedule.wave_rows // halves)
+  local wave_rows = math.max(schedule.wave_rows, halves * features * wave // MOST_THREADS)
   local block = halves * features // wave_rows * wave
 
-  local parameters, calls, matrices = { program:tensor("x") }, {}, {}
+  local operands, vectors = first_operands(layer)
   local slot_parameters, slots = layer:slots(route ~= nil)
-  parameters[#parameters + 1] = slot_parameters
-  for _, mlp in ipairs(layer.mlps) do
-    for _, matrix in ipairs(mlp.first) do
-      matrix:add_parameters(parameters)
-      matrices[#matrices + 1] = matrix
-      local lanes = matrix.format == up.format and choice.lanes or dots.lanes(matrix, choice.lanes)
-      calls[matrix.name] = dots.call(matrix, lanes, wave_rows, choice)
-    end
-    parameters[#parameters + 1] = Program.scratch(mlp.name .. "_h", arrays[mlp.name], true)
+  local parameters, calls = { program:tensor("x"), slot_parameters }, {}
+  for _, operand in ipairs(operands) do
+    parameters[#parameters + 1] = operand:parameters()
+    local input = { vector = "lds." .. arithmetic.vector(operand).name, exact = "x", type = "ws_io" }
+    calls[operand.name] = dots.call(operand, schedule, wave_rows, input)
   end
+  for _, mlp in ipairs(layer.mlps) do add_intermediate(parameters, mlp, arrays, true) end
   if layer.mixes then
     parameters[#parameters + 1] = program:tensor("shared_mix")
     parameters[#parameters + 1] = Program.scratch("shared_weights", arrays.shared_weights, true)
@@ -94,80 +81,80 @@ local function up_step(layer, name, choice, arrays, route)
     parameters[#parameters + 1] = program:tensor("logits", route.logits)
     parameters[#parameters + 1] = program:tensor("bias")
   end
+  local prefetch = schedule.prefetch == 1 and block > wave and may_prefetch(layer)
+  if prefetch then parameters[#parameters + 1] = layer.routed.down:parameters() end
 
-  local routed_blocks = sizes.ceil_div(config.intermediate, features)
-  local prefetch = choice.prefetch == 1 and block > wave and may_prefetch(layer)
-  if prefetch then layer.routed.down:add_parameters(parameters) end
-
-  local copies, forms, form_bytes = tables_of(matrices), input_forms(layer)
+  local copies = dots.tables(operands)
   local extra = (layer.shared and sizes.ceil_div(layer.shared.intermediate, features) or 0)
     + ((route or layer.mixes) and 1 or 0)
-  local slot_blocks = routed_blocks + sizes.ceil_div(extra, config.k)
   return program:step {
     name = name, template = "experts/decode_up.hip.in", parameters = parameters,
-    block = block, resident = dots.resident(choice, block),
-    lds = (route and route.row_lds or 0) + 8 * features + bytes_of(copies) + form_bytes,
-    grid = { { per_token = config.k }, slot_blocks },
+    block = block, resident = dots.resident(schedule, block),
+    lds = (route and route.row_lds or 0) + 8 * features + bytes_of(copies) + bytes_of(vectors),
+    grid = { { per_token = config.k }, sizes.ceil_div(config.intermediate, features) + sizes.ceil_div(extra, config.k) },
     env = {
-      layer = layer, router = route and route.config, forms = forms, dots = calls, slots = slots,
-      h_bytes = arrays.h_bytes, copies = copies, prefetch = prefetch,
-      tile = { features = features, wave_rows = wave_rows },
+      layer = layer, router = route and route.config, vectors = vectors, calls = calls, slots = slots, arrays = arrays,
+      copies = copies, prefetch = prefetch, tile = { features = features, wave_rows = wave_rows },
     },
   }
 end
 
-local function down_step(layer, name, choice, arrays)
-  local program, config, wave = layer.program, layer.config, layer.program.target.wave
-  local down, shared = layer.routed.down, layer.shared
-  local columns
-  choice, columns = dots.choose(choice, down, config.k * config.hidden)
-  local most_waves = 512 // wave
-  local tile = { columns = columns }
-  local calls, waves = { [down.name] = dots.call(down, choice.lanes, columns, choice) }, 0
+local function down_step(layer, range, arrays)
+  local program, config, wave, name = layer.program, layer.config, layer.program.target.wave, range.name .. "_down"
+  local shared, tunable = layer.shared, { name = name, tokens = matmul.trial_tokens(range) }
+  local schedule = dots.choose(layer.routed.down, config.k * config.hidden, range.down, tunable)
+  local columns, most_waves, shared_waves = schedule.wave_rows, MOST_THREADS // wave, 0
   if shared then
-    local shares = sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
-    waves = math.min(columns, most_waves // 2, shares)
-    tile.shared_rows = columns // waves
-    local lanes = dots.lanes(shared.down, choice.lanes)
-    calls[shared.down.name] = dots.call(shared.down, lanes, tile.shared_rows, choice)
+    local shares = config.batch_invariant and 1 or sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
+    shared_waves = math.min(columns, most_waves // 2, shares)
   end
-  tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - waves))
-  local block = (tile.routed_waves + waves) * wave
+  local tile = { columns = columns, shared_rows = shared and columns // shared_waves }
+  tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - shared_waves))
+  local block = (tile.routed_waves + shared_waves) * wave
 
-  local copies, inputs = tables_of { down, shared and shared.down }, {}
+  local copies, inputs = dots.tables { layer.routed.down, shared and shared.down }, {}
   for i, mlp in ipairs(layer.mlps) do
-    local bytes = arrays.h_bytes[mlp.name] * (mlp.routed and config.k or 1)
+    local bytes = arrays[mlp.name].vector.bytes * (mlp.routed and config.k or 1)
     inputs[i] = { name = mlp.name .. "_inputs", source = mlp.name .. "_h", bytes = bytes }
   end
-  tile.near = bytes_of(inputs) <= math.min(MOST_NEAR_BYTES, 160 * block)
-  if tile.near then table.move(inputs, 1, #inputs, #copies + 1, copies) end
+  local near = bytes_of(inputs) <= math.min(MOST_NEAR_BYTES, NEAR_BYTES_PER_THREAD * block)
+  if near then table.move(inputs, 1, #inputs, #copies + 1, copies) end
 
   local slot_parameters, slots = layer:slots()
-  local parameters = { slot_parameters, program:tensor("y", nil, true), Program.scalar("float", "beta") }
+  local parameters, calls = { slot_parameters, program:tensor("y", nil, true), Program.scalar("float", "beta") }, {}
   for _, mlp in ipairs(layer.mlps) do
-    mlp.down:add_parameters(parameters)
-    parameters[#parameters + 1] = Program.scratch(mlp.name .. "_h", arrays[mlp.name])
+    local own = arrays[mlp.name]
+    local vector = (near and "(const char *)lds.%s_inputs" or "%s_h"):format(mlp.name)
+    parameters[#parameters + 1] = mlp.down:parameters()
+    add_intermediate(parameters, mlp, arrays)
+    calls[mlp.name] = dots.call(mlp.down, schedule, mlp.routed and columns or tile.shared_rows, {
+      vector = vector .. (mlp.routed and " + slot * " .. own.vector.bytes or ""), type = "ws_f32",
+      exact = ("%s_exact + %s * %d"):format(mlp.name, mlp.routed and "((ws_i64)token * WS_SLOTS + slot)" or "(ws_i64)token", own.exact_bytes),
+    })
   end
   if layer.mixes then parameters[#parameters + 1] = Program.scratch("shared_weights", arrays.shared_weights) end
   return program:step {
     name = name, template = "experts/decode_down.hip.in", parameters = parameters,
-    block = block, resident = dots.resident(choice, block),
+    block = block, resident = dots.resident(schedule, block),
     lds = bytes_of(copies) + sizes.round_up(4 * columns * (config.k + (shared and 1 or 0)), 16),
     grid = { { per_token = 1 }, sizes.ceil_div(config.hidden, columns) },
-    env = { layer = layer, tile = tile, dots = calls, slots = slots, h_bytes = arrays.h_bytes, copies = copies },
+    env = { layer = layer, tile = tile, calls = calls, slots = slots, arrays = arrays, copies = copies },
   }
 end
 
--- Returns the steps. `up` and `down` are { name, choice }, and with `route` the first launch also routes.
-function decode.steps(layer, scratch, up, down, route)
-  layer.program:include("experts/inputs.hip.in")
-  local arrays = { h_bytes = {} }
+-- Returns the steps. With `route` the first launch also routes.
+function decode.steps(layer, allot, range, route)
+  local arrays = {}
   for _, mlp in ipairs(layer.mlps) do
-    arrays.h_bytes[mlp.name] = input_bytes(mlp.intermediate, mlp.down.quantised)
-    arrays[mlp.name] = scratch(arrays.h_bytes[mlp.name] * (mlp.routed and layer.config.k or 1))
+    local vector, count = arithmetic.vector(mlp.down), mlp.routed and layer.config.k or 1
+    local exact_bytes = 4 * sizes.round_up(mlp.intermediate, 16)
+    arrays[mlp.name] = {
+      vector = vector, h = allot(count * vector.bytes), exact_bytes = exact_bytes,
+      exact = vector.arithmetic == "int8" and allot(count * exact_bytes),
+    }
   end
-  arrays.shared_weights = layer.mixes and scratch(4)
-  return { up_step(layer, up.name, up.choice, arrays, route), down_step(layer, down.name, down.choice, arrays) }
+  arrays.shared_weights = layer.mixes and allot(4)
+  return { up_step(layer, range, arrays, route), down_step(layer, range, arrays) }
 end
 
 return decode

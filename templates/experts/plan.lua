@@ -1,8 +1,8 @@
 local Program = require "kernel.program"
-local ladder = require "experts.ladder"
+local add_variants = require "experts.variants"
 
 return function(kernel, target, choices)
-  local program = Program.new(kernel, target)
-  ladder(program, choices)
+  local program = Program.new(kernel, target, choices)
+  add_variants(program)
   return program:finish()
 end

@@ -1,67 +1,73 @@
 -- Prefill: group the pairs by expert, run two grouped products on the matrix units, and sum the slots.
 local Program = require "kernel.program"
-local choose_tile = require "experts.tile_choice"
+local arithmetic = require "matmul.arithmetic"
+local matmul = require "matmul"
 local sizes = require "kernel.sizes"
 
 local prefill = {}
 
 local SORTERS = 16 -- blocks that group the pairs
+local LEAST_SHARED_TOKENS = 48 -- every token passes through the shared expert
 
-local function bf16_row(length) return 2 * sizes.round_up(length, 8) end
+local row_bytes = arithmetic.row_bytes
 
--- `stage` is "up" or "down", and `rung` has the token tile `m`, the `choices` and the spec's `tile`.
-local function product_step(layer, mlp, stage, rung, arrays)
-  local program = layer.program
-  local matrices = stage == "up" and mlp.first or { mlp.down }
-  local m = (mlp.routed or rung.tile) and rung.m or math.max(rung.m, 48)
-  local tile = choose_tile(program, matrices, m, rung, mlp.routed and rung.choices[("%s_%d"):format(stage, m)] or nil)
-
-  local parameters, unaligned, slots = {}, false, nil
-  for _, matrix in ipairs(matrices) do
-    matrix:add_parameters(parameters)
-    unaligned = unaligned or rung.unaligned and matrix.aligns
+-- The product of an MLP's `stage`, "up" or "down", with its `name` and `tile`.
+local function product_of(layer, mlp, stage, range)
+  local operands, unaligned = stage == "up" and mlp.first or { mlp.down }, false
+  for _, operand in ipairs(operands) do
+    unaligned = unaligned or range.unaligned and next(operand:add_conditions {}) ~= nil
   end
+  local m = (mlp.routed or layer.config.tile) and range.m or math.max(range.m, LEAST_SHARED_TOKENS)
+  local name = ("%s_%d%s"):format(stage, m, unaligned and "_unaligned" or "")
+  local product = {
+    program = layer.program, operands = operands, mlp = mlp, stage = stage, name = mlp.name .. "_" .. name,
+    unaligned = unaligned, loop = layer.loop or unaligned and "staged" or nil,
+  }
+  local tokens = mlp.routed and range.first and matmul.trial_tokens(range) or nil
+  product.tile = matmul.tile(product, m, { name = mlp.routed and name or product.name, tokens = tokens })
+  return product
+end
+
+local function product_step(layer, product, arrays)
+  local mlp, tile, up = product.mlp, product.tile, product.stage == "up"
+  local parameters, slots = {}, nil
   local function add(group) parameters[#parameters + 1] = group end
-  if stage == "up" then add(Program.scratch("inputs", arrays.inputs)) end
-  add(Program.scratch("h", arrays.h, stage == "up"))
-  if stage == "down" then add(Program.scratch("parts", arrays[mlp.name .. "_parts"], true)) end
-  if mlp.routed then
-    add(Program.scratch("order", arrays.order))
-    add(Program.scratch("groups", arrays.groups))
-  else
-    add(Program.tokens)
-  end
-  if mlp.routed and stage == "up" and layer.config.apply_weights == "input" then
-    parameters[#parameters + 1], slots = layer:slots()
-  end
+  for _, operand in ipairs(product.operands) do add(operand:parameters()) end
+  add(Program.scratch("rounded", up and arrays[tile.arithmetic] or arrays.h))
+  if tile.arithmetic == "f16" then add(Program.scratch("scales", up and arrays.scales or arrays.h_scales)) end
+  add(up and Program.scratch("h", arrays.h, true) or Program.scratch("parts", arrays[mlp.name .. "_parts"], true))
+  add(mlp.routed and Program.scratch("order", arrays.order) or Program.tokens)
+  if mlp.routed then add(Program.scratch("groups", arrays.groups)) end
+  if mlp.routed and up and layer.config.apply_weights == "input" then parameters[#parameters + 1], slots = layer:slots() end
 
-  local blocks = sizes.ceil_div(stage == "up" and mlp.intermediate or layer.config.hidden, tile.n // #matrices)
-  return program:step {
-    name = ("%s_%s_%d%s"):format(mlp.name, stage, m, unaligned and "_unaligned" or ""),
-    template = ("experts/prefill_%s.hip.in"):format(stage), parameters = parameters,
+  local blocks = sizes.ceil_div(up and mlp.intermediate or layer.config.hidden, tile.n // #product.operands)
+  return layer.program:step {
+    name = product.name, template = ("experts/prefill_%s.hip.in"):format(product.stage), parameters = parameters,
     block = tile.block, lds = tile.lds, resident = tile.resident,
-    grid = { mlp.routed and sizes.merged(arrays.most_groups, { times = blocks }) or sizes.tiles(m, blocks) },
-    env = { layer = layer, mlp = mlp, tile = tile, unaligned = unaligned, slots = slots },
+    grid = { mlp.routed and sizes.merged(arrays.most_groups, { times = blocks }) or sizes.tiles(tile.m, blocks) },
+    env = { mlp = mlp, tile = tile, type = tile.type(), run = tile.emit(product, tile), slots = slots },
   }
 end
 
-local function prepare_step(layer, m, arrays)
+-- `types` lists what x is rounded to.
+local function prepare_step(layer, m, arrays, types)
   local program, config = layer.program, layer.config
-  local rows = sizes.clamp(16 * sizes.MAX_THREADS // config.hidden, 1, sizes.MAX_THREADS // program.target.wave)
   local share = sizes.ceil_div(config.experts, SORTERS)
   local sorters = sizes.ceil_div(config.experts, share)
   local slot_parameters, slots = layer:slots()
+  local parameters = {
+    program:tensor("x"), slot_parameters, Program.scratch("order", arrays.order, true),
+    Program.scratch("groups", arrays.groups, true), program:tensor("shared_mix"),
+    layer.mixes and Program.scratch("shared_weights", arrays.shared_weights, true) or {},
+    Program.tokens, Program.value("tile", m), Program.value("most_groups", arrays.most_groups),
+    arrays.scales and Program.scratch("scales", arrays.scales, true) or {},
+  }
+  for _, type in ipairs(types) do parameters[#parameters + 1] = Program.scratch(type .. "_rows", arrays[type], true) end
   return program:step {
-    name = "prepare", template = "experts/prepare.hip.in", block = sizes.MAX_THREADS, resident = 2,
-    lds = 4 * (share + 3), grid = { sizes.merged(sizes.tiles(rows), { plus = sorters }) },
-    env = { layer = layer, rows = rows, slots = slots, sorters = sorters, share = share },
-    parameters = {
-      program:tensor("x"), slot_parameters, Program.scratch("inputs", arrays.inputs, true),
-      Program.scratch("order", arrays.order, true), Program.scratch("groups", arrays.groups, true),
-      program:tensor("shared_mix"),
-      layer.mixes and Program.scratch("shared_weights", arrays.shared_weights, true) or {},
-      Program.tokens, Program.value("tile", m), Program.value("most_groups", arrays.most_groups),
-    },
+    name = "prepare_" .. table.concat(types, "_"), template = "experts/prepare.hip.in", parameters = parameters,
+    block = sizes.MAX_THREADS, lds = 4 * (share + 3),
+    grid = { sizes.merged(sizes.tiles(sizes.MAX_THREADS // program.target.wave), { plus = sorters }) },
+    env = { layer = layer, slots = slots, sorters = sorters, share = share, types = types },
   }
 end
 
@@ -80,25 +86,41 @@ local function combine_step(layer, arrays)
   }
 end
 
-function prefill.steps(layer, scratch, rung)
-  local config, shared, m = layer.config, layer.shared, rung.m
-  layer.program:include("experts/sort.hip.in")
+function prefill.steps(layer, allot, range)
+  local program, config, shared, m = layer.program, layer.config, layer.shared, range.m
+  program:include("matmul/arithmetic/rounded.hip.in")
+  program:include("experts/sort.hip.in")
   local arrays = {
-    inputs = scratch(bf16_row(config.hidden)),
-    routed_parts = scratch(config.k * bf16_row(config.hidden)),
-    shared_parts = shared and scratch(bf16_row(config.hidden)),
+    routed_parts = allot(config.k * row_bytes(config.hidden)),
+    shared_parts = shared and allot(row_bytes(config.hidden)),
     -- The shared expert runs after the routed ones, and reuses their intermediate values' place.
-    h = scratch(math.max(config.k * bf16_row(config.intermediate), shared and bf16_row(shared.intermediate) or 0)),
-    order = scratch(4 * config.k),
-    groups = scratch(sizes.ceil_div(16 * config.k, m), 16 * config.experts),
-    shared_weights = layer.mixes and scratch(4),
+    h = allot(math.max(config.k * row_bytes(config.intermediate), shared and row_bytes(shared.intermediate) or 0)),
+    order = allot(4 * config.k),
+    groups = allot(sizes.ceil_div(16 * config.k, m), 16 * config.experts),
+    shared_weights = layer.mixes and allot(4),
     -- Each expert can leave one group part empty.
     most_groups = { per_token = config.k, base = config.experts * (m - 1), divisor = m },
   }
-  local steps = { prepare_step(layer, m, arrays) }
+  local steps, types = {}, {}
   for _, mlp in ipairs(layer.mlps) do
-    for _, stage in ipairs { "up", "down" } do steps[#steps + 1] = product_step(layer, mlp, stage, rung, arrays) end
+    local up, down = product_of(layer, mlp, "up", range), product_of(layer, mlp, "down", range)
+    local type = up.tile.arithmetic
+    if not arrays[type] then
+      types[#types + 1], arrays[type] = type, allot(row_bytes(config.hidden))
+      if type == "f16" then arrays.scales = allot(4) end
+    end
+    steps[#steps + 1] = product_step(layer, up, arrays)
+    -- A row's scale needs all of the row, which no block of `up` has.
+    if down.tile.arithmetic == "f16" then
+      arrays.h_scales = arrays.h_scales or allot(4 * config.k)
+      steps[#steps + 1] = arithmetic.round_step(program, mlp.name .. "_round", {
+        type = "f16", length = mlp.intermediate, rows = mlp.routed and config.k or 1, rounded = arrays.h,
+        scales = arrays.h_scales,
+      })
+    end
+    steps[#steps + 1] = product_step(layer, down, arrays)
   end
+  table.insert(steps, 1, prepare_step(layer, m, arrays, types))
   steps[#steps + 1] = combine_step(layer, arrays)
   return steps
 end

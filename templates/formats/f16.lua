@@ -1,1 +1,1 @@
-return { values = 1, bytes = 2, align = 2, ggml = 1, plain = true }
+return { values = 1, bytes = 2, align = 2, plain = true }

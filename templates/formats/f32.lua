@@ -1,1 +1,1 @@
-return { values = 1, bytes = 4, align = 4, ggml = 0, plain = true }
+return { values = 1, bytes = 4, align = 4, plain = true }

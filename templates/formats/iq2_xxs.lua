@@ -33,7 +33,7 @@ for digits in grid:gmatch("%d+") do
 end
 
 return {
-  values = 256, bytes = 66, align = 2, ggml = 16, piece = 64, signed = true, span = 4, table = words,
+  values = 256, bytes = 66, align = 2, piece = 64, signed = true, span = 4, table = words, tiny_scales = true,
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" } },
   run = [[
 const unsigned rows = q.w[r / 2 * 2], extra = q.w[r / 2 * 2 + 1];
@@ -44,5 +44,5 @@ const auto eight = [&](int i) {
 };
 const unsigned codes[2] = {eight(r % 2 * 2), eight(r % 2 * 2 + 1)};
 const float scale = ws_from_half(d.w[0]) * 0.125f * (extra >> 27 | 1);
-return {ws_look_up_run<false>(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}}), scale, 0};]],
+return {ws_look_up_run<false>(codes, ws_words<2>{{0x002b1908u, 0x00d5e7f8u}}), scale};]],
 }

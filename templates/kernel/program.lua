@@ -1,25 +1,43 @@
 -- Collects one kernel's source and variants. An entry's parameter list gives both its C declaration and the
 -- arguments of its launch steps, so the two cannot disagree.
 local prelude = require "prelude"
+local prune = require "kernel.prune"
 local sizes = require "kernel.sizes"
 
 local Program = {}
 Program.__index = Program
 
-function Program.new(kernel, target)
-  return setmetatable({ kernel = kernel, target = target, uses = {}, texts = {}, seen = {}, variants = {} }, Program)
+function Program.new(kernel, target, choices)
+  return setmetatable({
+    kernel = kernel, target = target, choices = choices or {}, uses = {}, library = {}, entries = {}, seen = {},
+    variants = {}, tunables = {},
+  }, Program)
 end
 
--- Asks for optional parts of the prelude.
-function Program:use(...)
-  for _, part in ipairs { ... } do self.uses[part] = true end
+local function expand(self, path, env)
+  return render(path, sizes.merged({ target = self.target, sizes = sizes, uses = self.uses }, env))
 end
 
--- Appends a template's text, unless `key` (by default its path) is there already.
+-- Appends declarations, unless they are there already.
+function Program:add(text)
+  if self.seen[text] then return end
+  self.seen[text] = true
+  self.library[#self.library + 1] = function() return text .. "\n" end
+end
+
+-- Appends a template's declarations, unless `key` (by default its path) is there already. It is expanded last, and
+-- may ask `uses` what the entry points need.
 function Program:include(path, env, key)
   if self.seen[key or path] then return end
   self.seen[key or path] = true
-  self.texts[#self.texts + 1] = render(path, sizes.merged({ target = self.target, sizes = sizes }, env))
+  self.library[#self.library + 1] = function() return expand(self, path, env) end
+end
+
+-- Records a tunable { name, tokens, keys, candidates } that the plan reads, and returns its choice, if there is one.
+-- `candidates` is a function, since only `tune` and tuning files need them.
+function Program:choice(tunable)
+  if not self.tunables[tunable.name] then self.tunables[tunable.name], self.tunables[#self.tunables + 1] = tunable, tunable end
+  return self.choices[tunable.name]
 end
 
 local function parameter(type, name, argument)
@@ -46,10 +64,11 @@ function Program:tensor(name, source, writes)
   end
   for _, tensor in ipairs(self.kernel.signature.tensors) do
     if tensor.name == source then
+      local axes = #tensor.shape - (tensor.table and 1 or 0)
       return {
         parameter(pointer(writes), name, { data = source }),
-        #tensor.shape > 1 and parameter("ws_i64 ", name .. "_stride", { row_stride = source }) or nil,
-        #tensor.shape > 2 and parameter("ws_i64 ", name .. "_expert_stride", { expert_stride = source }) or nil,
+        axes > 1 and parameter("ws_i64 ", name .. "_stride", { row_stride = source }) or nil,
+        axes > 2 and parameter("ws_i64 ", name .. "_expert_stride", { expert_stride = source }) or nil,
       }
     end
   end
@@ -77,7 +96,10 @@ function Program:step(entry)
     for _, item in ipairs(group) do parameters[#parameters + 1], args[#args + 1] = item, item.argument end
   end
   local env = { head = declaration(symbol, entry, parameters), block = entry.block, lds = entry.lds or 0 }
-  self:include(entry.template, sizes.merged(entry.env, env), symbol)
+  if not self.seen[symbol] then
+    self.seen[symbol] = true
+    self.entries[#self.entries + 1] = expand(self, entry.template, sizes.merged(entry.env, env))
+  end
   return { symbol = symbol, block = entry.block, lds = env.lds, grid = entry.grid, args = args }
 end
 
@@ -88,9 +110,23 @@ function Program:variant(variant)
   self.variants[#self.variants + 1] = variant
 end
 
+-- Hands out one variant's scratch, after `per_token` bytes that are taken already. Each call returns the rule for the
+-- next array's offset, and one with no sizes gives the total.
+function Program.allot(per_token)
+  local fixed = 0
+  return function(bytes_per_token, bytes)
+    local offset = { per_token = per_token, plus = fixed }
+    per_token, fixed = per_token + sizes.round_up(bytes_per_token or 0, 32), fixed + sizes.round_up(bytes or 0, 32)
+    return offset
+  end
+end
+
 function Program:finish()
-  local source = prelude(self.target, self.uses) .. "\n" .. table.concat(self.texts, "\n")
-  return { source = source, variants = self.variants }
+  local entries = table.concat(self.entries, "\n")
+  local texts = { prelude(self.target, self.uses) }
+  for i, text in ipairs(self.library) do texts[i + 1] = text() end
+  local library = prune(table.concat(texts, "\n"), entries)
+  return { source = library .. "\n" .. entries, variants = self.variants, tunables = self.tunables }
 end
 
 return Program

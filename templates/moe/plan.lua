@@ -1,9 +1,9 @@
 local Program = require "kernel.program"
 local Routing = require "moe.routing"
-local ladder = require "experts.ladder"
+local add_variants = require "experts.variants"
 
 return function(kernel, target, choices)
-  local program = Program.new(kernel, target)
-  ladder(program, choices, Routing.new(program, choices))
+  local program = Program.new(kernel, target, choices)
+  add_variants(program, Routing.new(program))
   return program:finish()
 end

@@ -1,1 +1,1 @@
-return require "experts.tunables"
+return require("matmul").tunables(require "moe.plan")

@@ -5,18 +5,19 @@ local parts = {
   { name = "memory", vendor = true },
   { name = "types", vendor = true, common = true },
   { name = "lanes", vendor = true, common = true },
-  { name = "exact", vendor = true, optional = true },
-  { name = "bytes", vendor = true, common = true, optional = true },
-  { name = "maths", vendor = true, common = true, optional = true },
+  { name = "exact", vendor = true },
+  { name = "bytes", vendor = true, common = true },
+  { name = "weights", vendor = true },
+  { name = "maths", vendor = true, common = true },
 }
 
--- `uses` names the optional parts that the kernel needs, and `f64` if it divides doubles.
+-- `uses.f64` says that the kernel divides doubles.
 return function(target, uses)
   local env = { target = target, uses = uses }
   local function folder(name, kind)
     local texts = {}
     for _, part in ipairs(parts) do
-      if part[kind] and (uses[part.name] or not part.optional) then
+      if part[kind] then
         texts[#texts + 1] = render(("prelude/%s/%s.hip.in"):format(name, part.name), env)
       end
     end

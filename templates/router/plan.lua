@@ -2,7 +2,7 @@ local Program = require "kernel.program"
 local Router = require "router.steps"
 
 return function(kernel, target, choices)
-  local program = Program.new(kernel, target)
+  local program = Program.new(kernel, target, choices)
   local router = Router.new(program, kernel.config, "logits", choices)
   program:variant { name = "few", max_tokens = router.few_tokens, edges = {}, steps = { router:few_step() } }
   local batch, edges = router:batch_step()

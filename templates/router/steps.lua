@@ -14,21 +14,21 @@ local function row_lds(router, capacity)
 end
 
 -- Adds the device functions for the config `router` to the program. `logits` is where they come from.
-function Router.new(program, router, logits, choices)
+function Router.new(program, router, logits)
   local given, strata = router.select == "given", router.numerics == "strata"
   local by_logit = not (router.select_bias or strata)
   local capacity = sizes.clamp(4 * router.k, 16, 128)
-  local self = setmetatable({ program = program, config = router, logits = logits, choices = choices }, Router)
+  local self = setmetatable({ program = program, config = router, logits = logits }, Router)
   self.few_tokens = 8 * program.target.units -- a multiprocessor overlaps that many lone rows
   self.row_lds = row_lds(router, capacity)
   self.env = {
     router = router, strata = strata, by_logit = by_logit, capacity = capacity, row_lds = self.row_lds,
-    serial = choices.strata and choices.strata.serial == 1,
+    serial = strata and (program:choice { name = "strata", keys = { serial = true } } or {}).serial == 1,
     -- Plain top-k with renormalising needs the chosen experts' numerators alone.
     whole_row = router.score == "softmax"
       and (given or not by_logit or router.groups ~= nil or router.renormalize.mode ~= "sum"),
   }
-  program:use("exact", strata and "f64" or nil)
+  program.uses.f64 = strata
   local parts = given and { "scores", "row", "weights" } or { "scores", "row", "keys", "select", "weights" }
   if router.groups and not given then table.insert(parts, 4, "groups") end
   for _, part in ipairs(parts) do program:include(("router/%s.hip.in"):format(part), self.env) end
@@ -86,7 +86,8 @@ function Router:few_step() return step(self, "route_few", { rows_per_wave = 1, w
 
 -- Also returns the rows of a wave and of a block.
 function Router:batch_step()
-  local tile = sizes.merged(default_tile(self), self.choices.batch, self.config.tile)
+  local choice = self.program:choice { name = "batch", keys = { rows_per_wave = true, waves = true, resident = true } }
+  local tile = sizes.merged(default_tile(self), choice, self.config.tile)
   check_tile(self, tile)
   return step(self, "route_batch", tile, true), { tile.rows_per_wave, tile.rows_per_wave * tile.waves }
 end

@@ -21,4 +21,14 @@ for _, family in ipairs(families) do
   targets.jit[#targets.jit + 1] = family.chips[1].name
 end
 
+-- `target` with the schedules of the AMD chip `name`, and no more LDS or copies than that has. Its instructions, wave
+-- size and fragments stay its own.
+function targets.like(target, name)
+  local chip, like = targets.by_name[name], {}
+  for key, value in pairs(target) do like[key] = value end
+  like.like, like.schedules, like.lds_bytes = chip, chip.schedules, math.min(target.lds_bytes, chip.lds_bytes)
+  like.copies = target.copies and chip.copies
+  return like
+end
+
 return targets

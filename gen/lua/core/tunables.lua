@@ -15,7 +15,8 @@ return function(spec, kernel_name, target_name)
   local kernel = spec.find(kernel_name)
   local target = targets.by_name[target_name] or errors.refuse("unknown target %s", errors.show(target_name))
   local result = {}
-  for index, tunable in ipairs(operations.by_name[kernel.operation].tunables(kernel, target)) do
+  local choices = (spec.tuning[kernel.name] or {})[target.name]
+  for index, tunable in ipairs(operations.by_name[kernel.operation].tunables(kernel, target, choices)) do
     result[index] = { name = tunable.name, tokens = tunable.tokens, candidates = {} }
     for i, candidate in ipairs(tunable.candidates) do result[index].candidates[i] = as_list(candidate) end
   end

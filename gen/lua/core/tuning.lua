@@ -57,14 +57,14 @@ local function is_offered(tunables, name, choice)
 end
 
 -- The stored choices for a target, less those that the kernel does not offer.
-function tuning.choices(spec, kernel, target)
-  local stored, choices = (spec.tuning[kernel.name] or {})[target.name], {}
-  local tunables = stored and operations.by_name[kernel.operation].tunables(kernel, target)
+function tuning.choices(spec, kernel, target, tuned_as)
+  local stored, choices = (spec.tuning[kernel.name] or {})[tuned_as], {}
+  local tunables = stored and operations.by_name[kernel.operation].tunables(kernel, target, stored)
   for name, choice in pairs(stored or {}) do
     if is_offered(tunables, name, choice) then
       choices[name] = choice
     else
-      tuning.warn(spec, '"%s" on %s does not offer %s = %s', kernel.name, target.name, name, canonical(choice))
+      tuning.warn(spec, '"%s" on %s does not offer %s = %s', kernel.name, tuned_as, name, canonical(choice))
     end
   end
   return choices

@@ -1,0 +1,22 @@
+-- gfx11. Modelled. WMMA overlaps no vector instruction, so gate and up take the cheaper f16. For down, that would need
+-- one more launch, which costs what it saves.
+return {
+  layer = {
+    { name = "one", tokens = 2, up = { prefetch = 1 } },
+    { name = "decode", per_expert = 1.25, least = 4, tokens = 128, down = { wave_rows = 8 } },
+    { name = "prefill_16", m = 16, per_expert = 11 },
+    { name = "prefill_48", m = 48, per_expert = 44 },
+    { name = "prefill_96", m = 96 },
+  },
+  dots = { whole_row_words = 36 },
+  tiles = {
+    { loop = "direct", stage = "dense", m = 16, n = 64, k = 128, fragments = 1, arithmetic = "f16" },
+    { loop = "direct", stage = "dense", n = 128, k = 64, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 16, n = 128, k = 128, batch = 1, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 48, n = 128, k = 64, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 96, n = 256, k = 64, skip = 32, arithmetic = "f16" },
+    { loop = "direct", m = 16, n = 128, k = 128, batch = 1 },
+    { loop = "direct", m = 96, n = 256, k = 64, skip = 32 },
+    { loop = "direct", n = 128, k = 64 },
+  },
+}
