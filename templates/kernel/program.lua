@@ -122,7 +122,7 @@ function Program.allot(per_token)
 end
 
 function Program:finish()
-  local entries = table.concat(self.entries, "\n")
+  local entries = table.concat(self.entries, "\n"):gsub("\n +#pragma", "\n#pragma")
   local texts = { prelude(self.target, self.uses) }
   for i, text in ipairs(self.library) do texts[i + 1] = text() end
   local library = prune(table.concat(texts, "\n"), entries)

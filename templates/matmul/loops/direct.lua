@@ -48,8 +48,8 @@ function direct.lay_out(product, tile)
   return {
     block = waves * target.wave, lds = lds, unit = unit, arithmetic = type, emit = emit,
     type = function()
-      return ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d>")
-        :format(unit.name, piece.type(), tile.m, tile.n, tile.k, waves, #operands, depth, skip, batch)
+      return ("ws_direct_tile<%s<true>, %s, %d, %d, %d, %d, %d, %d, %d, %d, %d>")
+        :format(unit.name, piece.type(), tile.m, tile.n, tile.k, waves, #operands, depth, skip, batch, tile.unroll or 1)
     end,
   }
 end

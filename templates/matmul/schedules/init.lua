@@ -11,6 +11,7 @@
 --   resident      blocks that a multiprocessor should hold, which caps the registers on NVIDIA
 --   fragments     of weights in each wave of a direct tile, 2 by default; `pieces` of each row that a lane loads at once
 --   batch, skip   chunks decoded at a time, and the tokens that are passed over together when empty
+--   unroll        the rounds in a trip of a direct tile's loop
 --   rows          in the dots loop, the rows that a team of `lanes` shares; a wave has `wave_rows`
 --   tokens_first  1 puts the blocks that share weights side by side
 --
@@ -91,7 +92,7 @@ end
 
 schedules.choice_keys = {}
 for key in ([[batch buffers depth direct f16 fragments k lanes m n pieces prefetch registers resident rows skip split
-  tokens_first wave_rows waves]]):gmatch("%S+") do
+  tokens_first unroll wave_rows waves]]):gmatch("%S+") do
   schedules.choice_keys[key] = true
 end
 

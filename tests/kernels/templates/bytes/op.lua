@@ -12,7 +12,6 @@ end
 
 local function plan(kernel, target)
   local program, block = Program.new(kernel, target), 64
-  program:use("bytes")
   local step = program:step {
     name = "all", template = "bytes/kernel.hip.in", block = block, grid = { sizes.tiles(block, 1) },
     parameters = { program:tensor("operands"), program:tensor("results", nil, true), Program.tokens },
