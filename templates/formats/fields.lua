@@ -29,7 +29,7 @@ local function check(config, matrices, fail)
     end
   end
   for _, matrix in ipairs(matrices) do
-    local multiple = formats.resolve(matrix.format, config).multiple
+    local multiple = formats.resolve(matrix.format, config, matrix.size).multiple
     if matrix.size % multiple ~= 0 then
       fail(matrix.given and matrix.field or matrix.size_field,
         '%s = "%s" has %s of %d values, which do not divide %s = %d', matrix.field, matrix.format,

@@ -8,7 +8,7 @@
 --                        `rows` and `columns` that share an entry. With no `columns`, a row has one entry
 -- global                 whether an f32 for the whole matrix multiplies its result
 -- multiple               what a row's length must be a multiple of; `values` by default
--- vary                   a function of a kernel's fields, which returns whatever of all this depends on them
+-- vary                   a function of a kernel's fields and a row's length, which returns whatever depends on them
 --
 -- and where it is quantised:
 --
@@ -36,11 +36,12 @@ for _, name in ipairs(formats.names) do
   formats.by_name[name] = format
 end
 
--- The format as a kernel with these checked fields has it. `planes`, `global` and `multiple` are always there.
-function formats.resolve(name, config)
+-- The format as a kernel with these checked fields has it, in rows of `length` values.
+-- `planes`, `global` and `multiple` are always there.
+function formats.resolve(name, config, length)
   local format = formats.by_name[name]
   local defaults = { planes = {}, global = config.global_scales == true, multiple = format.values }
-  return fields.merge(defaults, format, format.vary and format.vary(config) or {})
+  return fields.merge(defaults, format, format.vary and format.vary(config, length) or {})
 end
 
 return formats

@@ -3,7 +3,7 @@
 --
 --   A0 A1 A2 A3    B0 B1 B2 B3    A4 C0 C2 C4    B4 C1 C3 H
 return {
-  values = 256, bytes = 54, align = 2, ggml = 34, piece = 64, woven = true, offset = true,
+  values = 256, bytes = 54, align = 2, ggml = 34, piece = 64, woven = true, zero = 1,
   loads = {
     { "first", 16, "part % 2 * 16" }, { "rest", 16, "ws_min(part, 2u) * 16" }, { "h", 4, "48" }, { "d", 2, "52" },
   },
@@ -21,5 +21,5 @@ for (int i = 0; i < 4; i++) {
     bytes.w[i] = ws_permute(digits(word), digits(word >> 8), 0x07030501u);
 }
 const float scale = ws_from_half(d.w[0]);
-return {bytes, scale, -scale};]],
+return {bytes, scale};]],
 }

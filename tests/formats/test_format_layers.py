@@ -9,7 +9,8 @@ LAYERS = [
     (("iq1_s", "iq1_m", "iq2_xs"), {}),
     (("iq2_s", "iq3_xxs", "iq3_s"), {}),
     (("q1_0", "q2_0", "nvfp4"), {}),
-    (("tq1_0", "tq2_0", "tq1_0"), {}),
+    (("tq1_0", "tq2_0", "fp8_channel"), {}),
+    (("int4_packed", "mxfp4_planar", "nvfp4_planar"), {}),
 ]
 
 

@@ -36,18 +36,23 @@ end
 function tensors.add_matrices(add, matrices, config, experts)
   local function add_stacked(name, type, shape)
     if experts then table.insert(shape, 1, experts) end
-    add(name, type, shape).table = experts and config.addressing == "table" or nil
+    local tensor = add(name, type, shape)
+    tensor.table = experts and config.addressing == "table" or nil
+    return tensor
   end
-  for _, matrix in ipairs(matrices) do add_stacked(matrix.name, matrix.format, { matrix.rows, matrix.columns }) end
+  local function format_of(matrix) return formats.resolve(matrix.format, config, matrix.columns) end
+  for _, matrix in ipairs(matrices) do
+    add_stacked(matrix.name, matrix.format, { matrix.rows, matrix.columns }).alignment = format_of(matrix).align
+  end
   for _, kind in ipairs { "scale", "zero" } do
     for _, matrix in ipairs(matrices) do
-      for _, plane in ipairs(formats.resolve(matrix.format, config).planes) do
+      for _, plane in ipairs(format_of(matrix).planes) do
         if plane.name == kind then add_stacked(matrix.name .. "_" .. kind, plane.type, plane_shape(plane, matrix)) end
       end
     end
   end
   for _, matrix in ipairs(matrices) do
-    if formats.resolve(matrix.format, config).global then add(matrix.name .. "_global", "f32", { experts or 1 }) end
+    if format_of(matrix).global then add(matrix.name .. "_global", "f32", { experts or 1 }) end
   end
 end
 
