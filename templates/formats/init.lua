@@ -1,7 +1,6 @@
 -- Every weight format by name, and `names` in the order that messages list them. A format has:
 --
 -- values, bytes, align   of a block
--- ggml                   its type number there
 -- source                 HIP text that it needs, if any
 -- plain                  true for a row of floats; `scaled` is the side of the blocks that share a scale
 -- planes                 the tensors that go with the codes. Each has a `name` ("scale" or "zero"), a `type`, and the

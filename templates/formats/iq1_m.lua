@@ -2,7 +2,7 @@ local grid = require "formats.grid"
 
 -- A nibble of the table is 4.5 + 4 * (level + 1/8), and without its lowest bit 4.5 + 4 * (level - 1/8).
 return {
-  values = 256, bytes = 56, align = 8, ggml = 29, piece = 64, offset = true, tiny_scales = true,
+  values = 256, bytes = 56, align = 8, piece = 64, offset = true, tiny_scales = true,
   table = grid.table("iq1", { 1, 5, 9 }), source = grid.source,
   loads = { { "low", 8, "8 * part" }, { "extra", 4, "32 + 4 * part" }, { "s", 8, "48" } },
   run = [[

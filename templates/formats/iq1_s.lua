@@ -1,7 +1,7 @@
 local grid = require "formats.grid"
 
 return {
-  values = 256, bytes = 50, align = 2, ggml = 19, piece = 64, offset = true, tiny_scales = true,
+  values = 256, bytes = 50, align = 2, piece = 64, offset = true, tiny_scales = true,
   table = grid.table("iq1", { 0, 1, 2 }), source = grid.source,
   loads = { { "d", 2, "0" }, { "low", 8, "2 + 8 * part" }, { "extra", 4, "34 + 4 * part" } },
   run = [[

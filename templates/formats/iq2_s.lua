@@ -1,7 +1,7 @@
 local grid = require "formats.grid"
 
 return {
-  values = 256, bytes = 82, align = 2, ggml = 22, piece = 64, zero = 64, span = 4, tiny_scales = true,
+  values = 256, bytes = 82, align = 2, piece = 64, zero = 64, span = 4, tiny_scales = true,
   table = grid.table("iq2_s", { 0, 1, 2 }), source = grid.source,
   loads = {
     { "d", 2, "0" }, { "low", 8, "2 + 8 * part" }, { "signs", 8, "34 + 8 * part" }, { "high", 2, "66 + 2 * part" },

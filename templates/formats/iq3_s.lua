@@ -2,7 +2,7 @@ local grid = require "formats.grid"
 
 -- The table holds 16 + each level.
 return {
-  values = 256, bytes = 110, align = 2, ggml = 21, piece = 64, zero = 16,
+  values = 256, bytes = 110, align = 2, piece = 64, zero = 16,
   table = grid.table("iq3_s", { 17, 19, 21, 23, 25, 27, 29, 31 }), source = grid.source,
   loads = {
     { "d", 2, "0" }, { "low", 16, "2 + 16 * part" }, { "high", 2, "66 + 2 * part" }, { "signs", 8, "74 + 8 * part" },

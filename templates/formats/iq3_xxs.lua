@@ -2,7 +2,7 @@ local grid = require "formats.grid"
 
 -- The table holds 32 + half of each level.
 return {
-  values = 256, bytes = 98, align = 2, ggml = 18, piece = 64, zero = 32, tiny_scales = true,
+  values = 256, bytes = 98, align = 2, piece = 64, zero = 32, tiny_scales = true,
   table = grid.table("iq3_xxs", { 34, 38, 42, 46, 50, 54, 58, 63 }), source = grid.source,
   loads = { { "d", 2, "0" }, { "q", 16, "2 + 16 * part" }, { "extra", 8, "66 + 8 * part" } },
   run = [[

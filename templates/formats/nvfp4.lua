@@ -1,5 +1,5 @@
 return {
-  values = 64, bytes = 36, align = 4, ggml = 40, piece = 64, span = 8, zero = 12, floats = true,
+  values = 64, bytes = 36, align = 4, piece = 64, span = 8, zero = 12, floats = true,
   loads = { { "s", 4, "0" }, { "q", 32, "4" } },
   run = [[
 // A scale is E4M3 without its sign, and in a half's fields it is short by 256. ggml reads 0x7f as 0, and 0xff as 480.

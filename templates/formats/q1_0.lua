@@ -1,5 +1,5 @@
 return {
-  values = 128, bytes = 18, align = 2, ggml = 41, piece = 64, offset = true,
+  values = 128, bytes = 18, align = 2, piece = 64, offset = true,
   loads = { { "d", 2, "0" }, { "q", 8, "2 + 8 * part" } },
   run = [[
 const float size = ws_from_half(d.w[0]);

@@ -1,5 +1,5 @@
 return {
-  values = 64, bytes = 18, align = 2, ggml = 42, piece = 64, zero = 1, source = require("formats.grid").source,
+  values = 64, bytes = 18, align = 2, piece = 64, zero = 1, source = require("formats.grid").source,
   loads = { { "d", 2, "0" }, { "q", 16, "2" } },
   run = [[
 const float scale = ws_from_half(d.w[0]);

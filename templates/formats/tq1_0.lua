@@ -3,7 +3,7 @@
 --
 --   A0 A1 A2 A3    B0 B1 B2 B3    A4 C0 C2 C4    B4 C1 C3 H
 return {
-  values = 256, bytes = 54, align = 2, ggml = 34, piece = 64, woven = true, zero = 1,
+  values = 256, bytes = 54, align = 2, piece = 64, woven = true, zero = 1,
   loads = {
     { "first", 16, "part % 2 * 16" }, { "rest", 16, "ws_min(part, 2u) * 16" }, { "h", 4, "48" }, { "d", 2, "52" },
   },

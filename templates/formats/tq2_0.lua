@@ -1,5 +1,5 @@
 return {
-  values = 256, bytes = 66, align = 2, ggml = 35, piece = 64, woven = true, zero = 1,
+  values = 256, bytes = 66, align = 2, piece = 64, woven = true, zero = 1,
   loads = { { "q", 16, "16 * part" }, { "d", 2, "64" } },
   run = [[
 const float scale = ws_from_half(d.w[0]);
