@@ -13,13 +13,6 @@ function grid.table(name, codes)
 end
 
 grid.source = [[
-// The low four pairs of `bits`, one in each byte.
-WS_FN unsigned ws_spread_pairs(unsigned bits)
-{
-    const unsigned halves = (bits & 0xff) * 0x1001u;
-    return (halves | halves << 6) & 0x03030303u;
-}
-
 // VALUE in each byte where `ones` has 1, and 0 where it has 0.
 template <unsigned VALUE> WS_FN unsigned ws_bytes_where(unsigned ones) { return ones * VALUE; }
 
@@ -43,12 +36,6 @@ WS_FN ws_run ws_iq2_run(const ws_words<2> &rows, const ws_words<2> &signs, unsig
     const unsigned codes[2] = {rows.w[0] | (signs.w[0] & 0x44444444u), rows.w[1] | (signs.w[1] & 0x44444444u)};
     const float scale = ws_from_half(d) * 0.125f * (2 * (nibble & 15) + 1);
     return {ws_look_up_run<true>(codes, ws_words<2>{{0x006b5948u, 0x00152738u}}), scale};
-}
-
-// A run from two rows of nibbles.
-WS_FN ws_words<4> ws_split_rows(unsigned a, unsigned b, unsigned mask_a, unsigned mask_b)
-{
-    return {{a & mask_a, a >> 4 & mask_a, b & mask_b, b >> 4 & mask_b}};
 }
 ]]
 

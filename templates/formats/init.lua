@@ -1,23 +1,29 @@
 -- Every weight format by name, and `names` in the order that messages list them. A format has:
 --
 -- values, bytes, align   of a block
--- source                 HIP text that it needs, if any
--- plain                  true for a row of floats; `scaled` is the side of the blocks that share a scale
--- planes                 the tensors that go with the codes. Each has a `name` ("scale" or "zero"), a `type`, and the
---                        `rows` and `columns` that share an entry. With no `columns`, a row has one entry
--- global                 whether an f32 for the whole matrix multiplies its result
--- multiple               what a row's length must be a multiple of; `values` by default
--- vary                   a function of a kernel's fields and a row's length, which returns whatever depends on them
+-- plain      true for a row of floats
+-- planes     the tensors that go with the codes. Each has a `name` ("scale" or "zero"), a `type`, and the `rows` and
+--            `columns` that share an entry. With no `columns`, a row has one entry
+-- global     whether an f32 for the whole matrix multiplies its result
+-- multiple   what a row's length must be a multiple of; `values` by default
+-- vary       a function of a kernel's fields and a row's length, which returns whatever depends on them, with an `id`
+--            that tells the results for different lengths apart
 --
 -- and where it is quantised:
 --
--- piece     the values that one lane decodes at a time; `part` counts the pieces of a block
--- loads     a piece's bytes, each { name, size, offset in the block }
--- run       HIP text that returns the piece's run `r` from those (see runs.hip.in)
--- signed, offset   whether its bytes are signed, and its runs have offsets
--- table     words that `run` indexes, if any; decode keeps them in LDS
--- woven     whether two neighbouring pieces take runs in turn
--- span      for a look-up, the distance between the values of a byte's two nibbles (see ws_run_order)
+-- piece      the values that one lane decodes at a time: 16, 32 or 64. `part` counts the pieces of a block
+-- loads      a piece's bytes, each { name, size, offset in the block }. One from a `plane` has its own `align`, and an
+--            offset in that plane's row, in terms of `piece`
+-- run        HIP text that returns the piece's run `r` from those (see matmul/operands/runs.hip.in)
+-- source     HIP text that `run` needs, if any
+-- table      words that `run` indexes, if any
+-- signed, zero, offset   a value is code * scale, (code - zero) * scale, or code * scale + offset. Only signed codes
+--            may have their top bit set
+-- floats     whether `run` can give the high bytes of halves instead, when FLOATS is set
+-- tiny_scales   whether a weight may be no whole multiple of 2^-24, which f16 would round
+-- woven      whether two neighbouring pieces take runs in turn
+-- span       the distance between the values of a byte's two nibbles, where they come from a look-up or are `masked`
+--            (see ws_run_order)
 local fields = require "core.fields"
 
 local formats = {

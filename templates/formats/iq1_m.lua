@@ -13,5 +13,5 @@ const unsigned highs = ws_permute(extra.w[0], extra.w[0] >> 4, r < 2 ? 0x0501040
 const auto row = [&](int i) { return ws_grid_row(table, low.w[r / 2], highs, r % 2 * 2 + i); };
 const auto mask = [&](int i) { return extra.w[0] >> (8 * r + 4 * i) & 8 ? 0x0e0e0e0eu : 0x0f0f0f0fu; };
 const float scale = d * 0.25f * (2 * (own >> 3 * r & 7) + 1);
-return {ws_split_rows(row(0), row(1), mask(0), mask(1)), scale, -4.5f * scale};]],
+return {{{row(0) & mask(0), row(0) >> 4 & mask(0), row(1) & mask(1), row(1) >> 4 & mask(1)}}, scale, -4.5f * scale};]],
 }

@@ -9,5 +9,6 @@ const unsigned own = extra.w[0] >> r / 2 * 16;
 const unsigned halves = (own & 0x3f) | (own & 0xfc0) << 10, highs = (halves | halves << 5) & 0x07070707u;
 const auto row = [&](int i) { return ws_grid_row(table, low.w[r / 2], highs, r % 2 * 2 + i); };
 const float scale = ws_from_half(d.w[0]) * ((own >> 11 & 14) + 1);
-return {ws_split_rows(row(0), row(1), 0x0f0f0f0fu, 0x0f0f0f0fu), scale, (own & 0x8000 ? -1.125f : -0.875f) * scale};]],
+const unsigned rows[2] = {row(0), row(1)};
+return {ws_nibble_run(rows), scale, (own & 0x8000 ? -1.125f : -0.875f) * scale};]],
 }

@@ -8,7 +8,8 @@ return {
     { "s", 2, "74 + 2 * part" },
   },
   run = [[
-const unsigned highs = ws_spread_pairs(high.w[0] >> r / 2 * 8), two = signs.w[r / 2] >> r % 2 * 16;
+const unsigned halves = (high.w[0] >> r / 2 * 8 & 0xff) * 0x1001u, highs = (halves | halves << 6) & 0x03030303u;
+const unsigned two = signs.w[r / 2] >> r % 2 * 16;
 const auto row = [&](int i) { return ws_grid_row(table, low.w[r / 2], highs, r % 2 * 2 + i); };
 return ws_iq2_run({{row(0), row(1)}}, {{ws_nibble_signs(two, two >> 7), ws_nibble_signs(two >> 8, two >> 15)}},
                   d.w[0], s.w[0] >> 4 * r);]],

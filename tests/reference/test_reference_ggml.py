@@ -19,7 +19,8 @@ def ggml(root, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ggml")
     (folder / "exports").write_text("{ global: dequantize_row_*; local: *; };")
     flags = ["-shared", "-fPIC", "-ffunction-sections", "-Wl,--gc-sections,--version-script=exports"]
-    command = ["cc", *flags, f"-I{source}/include", source / "src/ggml-quants.c", "-lm", "-o", "decoders.so"]
+    flags += [f"-I{source}/include", f"-I{source}/src"]
+    command = ["cc", *flags, source / "src/ggml-quants.c", "-lm", "-o", "decoders.so"]
     subprocess.run(command, cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "decoders.so"))
 
