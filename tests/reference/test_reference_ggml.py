@@ -18,7 +18,13 @@ def ggml(root, tmp_path_factory):
     source = Path(os.environ.get("LLAMA_CPP", root / ".tools/llama-cpp-python/vendor/llama.cpp"), "ggml")
     folder = tmp_path_factory.mktemp("ggml")
     (folder / "exports").write_text("{ global: dequantize_row_*; local: *; };")
-    flags = ["-shared", "-fPIC", "-ffunction-sections", "-Wl,--gc-sections,--version-script=exports"]
+    flags = [
+        "-shared",
+        "-fPIC",
+        "-ffunction-sections",
+        "-fdata-sections",
+        "-Wl,--gc-sections,--version-script=exports",
+    ]
     flags += [f"-I{source}/include", f"-I{source}/src"]
     command = ["cc", *flags, source / "src/ggml-quants.c", "-lm", "-o", "decoders.so"]
     subprocess.run(command, cwd=folder, check=True)
