@@ -13,9 +13,6 @@ function grid.table(name, codes)
 end
 
 grid.source = [[
-// VALUE in each byte where `ones` has 1, and 0 where it has 0.
-template <unsigned VALUE> WS_FN unsigned ws_bytes_where(unsigned ones) { return ones * VALUE; }
-
 // The grid's row whose number has byte i of `low` as its low half, and byte i of `high` as its high one.
 WS_FN unsigned ws_grid_row(const unsigned *table, unsigned low, unsigned high, int i)
 {
