@@ -1,7 +1,7 @@
 # `make examples` builds into $(BUILD)/examples those that this machine has the libraries for.
-EXAMPLES := $(addprefix $(BUILD)/examples/,demo route embedded gguf_layer)
+EXAMPLES := $(addprefix $(BUILD)/examples/,demo route embedded expert_cache gguf_layer)
 MPI_EXAMPLE := $(BUILD)/examples/expert_parallel
-EXAMPLE_HEADERS := $(BUILD)/examples/model.h $(BUILD)/examples/tiny.h
+EXAMPLE_HEADERS := $(BUILD)/examples/model.h $(BUILD)/examples/tiny.h $(BUILD)/examples/expert_cache.h
 TEST_PROGRAMS += $(EXAMPLES) $(MPI_EXAMPLE)
 
 # They see only the headers that are installed.
@@ -27,6 +27,9 @@ $(BUILD)/examples/route: examples/route.c $(BUILD)/examples/model.h $(RUNTIME_AR
 	$(BUILD_EXAMPLE)
 
 $(BUILD)/examples/embedded: examples/embedded.c $(BUILD)/examples/tiny_bundle.c $(RUNTIME_ARCHIVE)
+	$(BUILD_EXAMPLE)
+
+$(BUILD)/examples/expert_cache: examples/expert_cache.c $(BUILD)/examples/expert_cache.h $(RUNTIME_ARCHIVE)
 	$(BUILD_EXAMPLE)
 
 $(BUILD)/examples/graph: examples/graph.c $(BUILD)/examples/model.h $(RUNTIME_ARCHIVE)

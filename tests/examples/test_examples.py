@@ -49,6 +49,19 @@ def test_embedded(build_dir):
         assert y[token] == pytest.approx(weights @ (ids + 1) * x * x / (1 + np.exp(-x)), rel=1e-2)
 
 
+def test_expert_cache(build_dir):
+    """Four slots serve a prompt that needs 16 experts, and then tokens that need two."""
+    done = run(build_dir / "examples/expert_cache", build_dir / "examples/expert_cache.wsb", "sim:gfx1100")
+    lines = [line.split() for line in done.stdout.splitlines()]
+    assert [(int(line[1]), int(line[3])) for line in lines] == [(4, 16), (1, 0), (1, 1), (1, 2), (1, 0)]
+    _, weights = softmax_of_best(-np.arange(16.0), 2)
+    for line, (tokens, first) in zip(lines, [(8, 0), (1, 14), (1, 15), (1, 3), (1, 15)]):
+        x = 1 + np.arange(tokens) / 4
+        ids = (first + 2 * np.arange(tokens)[:, None] + [0, 1]) % 16
+        expected = (ids + 1) @ weights * x * x / (1 + np.exp(-x))
+        np.testing.assert_allclose(np.array(line[5:], float), expected, rtol=1e-2)
+
+
 def test_the_manuals_run_of_a_layer(root, build_dir, tmp_path):
     (script,) = re.findall(r"```sh\n(python3 .*?)```", (root / "docs/cli.md").read_text(), re.DOTALL)
     (tmp_path / "examples").symlink_to(root / "examples")

@@ -98,7 +98,7 @@ def test_every_example_compiles_as_its_comment_says(prefix, root, tmp_path):
     for spec in examples.glob("*.lua"):
         run(prefix / "bin/wavesmith", "build", spec, "-o", "out", "--embed", "--target", "jit", cwd=examples)
     sources = sorted(examples.glob("*.c"))
-    assert len(sources) >= 6
+    assert len(sources) >= 7
     for source in sources:
         (line,) = re.findall(r"^ \* +((?:cc|mpicc) (?:.*\\\n)*.*)", source.read_text(), re.MULTILINE)
         before, after = line.replace("\\\n *", "").split("$(pkg-config --cflags --libs wavesmith)")

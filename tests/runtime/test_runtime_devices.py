@@ -114,7 +114,7 @@ def test_a_chip_that_hiprtc_does_not_know_is_never_passed_to_it(rig, chip):
 
 def test_a_failed_compile_shows_the_log_and_caches_nothing(rig):
     rig.install("hip", "hiprtc", devices="gfx1100")
-    rig.ship(extra_source="#error")
+    rig.ship(extra_source="#error as asked")
     assert rig.axpy(status=4).rstrip().endswith("kernel.hip:1:2: error: as asked")
     assert not list(rig.cache.glob("*"))
     assert len(rig.events("compile")) == 1

@@ -10,9 +10,10 @@ import pytest
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.fixture(autouse=True)
-def version_1(rig):
-    rig.bundle.write_bytes(lzma.decompress((STORED / "version1.wsb.xz").read_bytes()))
+@pytest.fixture(autouse=True, params=[1, 2])
+def version(request, rig):
+    rig.bundle.write_bytes(lzma.decompress((STORED / f"version{request.param}.wsb.xz").read_bytes()))
+    return request.param
 
 
 def simulate(rig, kernel, *scalars, **arrays):
@@ -24,13 +25,15 @@ def simulate(rig, kernel, *scalars, **arrays):
 
 
 @pytest.mark.sanitize
-def test_it_opens_and_its_objects_load(rig):
+def test_it_opens_and_its_objects_load(rig, version):
     description = json.loads(rig.call("inspect", rig.bundle, "--json"))
-    assert description["version"] == 1
+    assert description["version"] == version
     assert [tensor["name"] for tensor in description["kernels"][0]["tensors"]] == ["logits", "ids", "weights"]
     rig.install("hip", devices="gfx1100")
     loads = rig.call(rig.bundle, "hip:0", program="tests/runtime_load")
-    assert loads == "route object gfx1100\nlayer object gfx1100\n"
+    kernels = {1: {"route": [], "layer": []}, 2: {"route": [], "layer": [], "whole": [1, 3]}}[version]
+    assert loads == "".join(f"{name} object gfx1100\n" for name in kernels)
+    assert {kernel["name"]: kernel.get("layers", []) for kernel in description["kernels"]} == kernels
 
 
 def test_its_router_runs(rig):
@@ -41,7 +44,7 @@ def test_its_router_runs(rig):
 
 @pytest.mark.parametrize("tokens", [1, 40])
 def test_its_experts_run_with_scratch_and_scalars(rig, tokens):
-    """Expert e gives (e + 1) * sigmoid(1) in every column."""
+    """Expert e gives (e + 1) * sigmoid(1) in every column. In version 2 the experts are found by table."""
     ones = np.ones((tokens, 32), np.float32)
     mean = np.full((4, 32, 32), 1 / 32, np.float32)
     out = simulate(

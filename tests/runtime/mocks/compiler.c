@@ -45,7 +45,7 @@ MOCK_API int hiprtcCompileProgram(void *handle, int count, const char **options)
         REQUIRE(options[i][0] == '-' && !strchr(options[i], ' '));
         snprintf(p->options + used, sizeof p->options - used, " %s", options[i]);
     }
-    if (strstr(p->source, "#error")) p->log = "kernel.hip:1:2: error: as asked";
+    if (strstr(p->source, "#error as asked")) p->log = "kernel.hip:1:2: error: as asked";
     mock_log("compile%s\n", p->options);
     if (*p->log) return COMPILATION_FAILED;
     while (mode_is("hang")) sleep(1);
