@@ -1,5 +1,5 @@
 return {
-  values = 256, bytes = 84, align = 4, piece = 64, woven = true, offset = true,
+  values = 256, bytes = 84, align = 4, bit_fields = true, piece = 64, woven = true, offset = true,
   loads = { { "s", 8, "part / 2 * 8" }, { "q", 16, "16 + 16 * part" }, { "dm", 4, "80" } },
   run = [[
 const unsigned scales = s.w[r / 2] >> part % 2 * 8 >> r % 2 * 16;

@@ -14,9 +14,9 @@ return {
     { loop = "direct", stage = "dense", n = 128, k = 64, unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 16, n = 128, k = 128, batch = 1, unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 48, n = 128, k = 64, unroll = 2, arithmetic = "f16" },
-    { loop = "direct", stage = "up", m = 96, n = 256, k = 64, skip = 32, unroll = 2, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 96, n = 256, k = 64, batch = 1, skip = 32, unroll = 2, arithmetic = "f16" },
     { loop = "direct", m = 16, n = 128, k = 128, batch = 1 },
-    { loop = "direct", m = 96, n = 256, k = 64, skip = 32 },
+    { loop = "direct", m = 96, n = 256, k = 64, batch = 1, skip = 32 },
     { loop = "direct", n = 128, k = 64 },
   },
 }
