@@ -2,7 +2,7 @@
 local planar = require "formats.planar"
 
 return {
-  values = 32, bytes = 16, align = 16, span = 1, masked = true,
+  bit_fields = true, values = 32, bytes = 16, align = 16, span = 1, masked = true,
   vary = function(config, length)
     local planes = { { "scale", config.scale_dtype, 2 }, config.zeros and { "zero", "u8", 1 } or nil }
     local format, entry_of = planar.layout("int4_packed", length, config.group, planes)

@@ -18,7 +18,7 @@ local function items_of(text)
       code = code .. bare .. "\n"
       depth = depth + select(2, bare:gsub("{", "")) - select(2, bare:gsub("}", ""))
       if depth == 0 and bare:find("[;}]$") then
-        local head = code:gsub("^template *%b<>", ""):gsub("__align__%b()", "")
+        local head = code:gsub("^template *%b<>", ""):gsub("__align__%b()", ""):gsub(" *__attribute__%b()", "")
         close(head:match("^typedef.-(ws_[%w_]+)[^%w_]*;") or head:match("^[^(]*struct [^{]-(ws_[%w_]+)")
           or head:match("([wW][sS]_[%w_]+) *[(=[]") or head:match("(ws_[%w_]+)<"))
       end
