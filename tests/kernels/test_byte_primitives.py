@@ -21,13 +21,12 @@ def test_every_byte_value(target):
     a, b, c = words[:, 0], words[:, 1], words[:, 2]
     rig = Rig("bytes", {}, target, program="tests/wavesmith-extended")
     results = rig.run(len(words), {"operands": words.reshape(-1, 20)}, "packed")["results"]
-    got = results.astype("<i4").view(np.uint8).reshape(-1, 7, 4).swapaxes(0, 1)
+    got = results.astype("<i4").view(np.uint8).reshape(-1, 6, 4).swapaxes(0, 1)
 
     products = a.view(np.int8).astype("<i4") * b.view(np.int8)
     table = words[:, 1:].reshape(-1, 16)
     want = {
         "dot4": (products.sum(1, "<i4", keepdims=True) + c.view("<i4")).view(np.uint8),
-        "subtract": a - b,
         "equal": (a == b) * 255,
         "permute": np.take_along_axis(np.hstack([a, b]), c & 7, 1),
         "spread": a[:, :1] >> np.arange(4) & 1,

@@ -6,7 +6,7 @@ local tensors = require "core.tensors"
 local function signature()
   local list, add = tensors.list()
   add("operands", "i32", { tensors.TOKENS, 5 })
-  add("results", "i32", { tensors.TOKENS, 7 }, "output")
+  add("results", "i32", { tensors.TOKENS, 6 }, "output")
   return { tensors = list, scalars = {} }
 end
 

@@ -1,0 +1,51 @@
+"""Quantised weights far outside f16's range, on the chips whose tiles multiply in f16 and on the others."""
+
+import numpy as np
+import pytest
+from kernel_rig import FAMILIES, Rig, assert_within, distinct, pooled, slow
+from layers import layer, random_inputs, random_matrix
+
+BOUND = 2.5e-2
+# Sizes of weight near the two ends of what each format's scales reach.
+SIZES = {
+    "q8_0": (2e-5, 3e6),
+    "q4_k": (1e-4, 1e6),
+    "q6_k": (4e-4, 5e7),
+    "iq4_xs": (4e-4, 3e7),
+    "mxfp4": (2.0**-40, 2.0**40),
+    "fp8_channel": (2.0**-40, 2.0**40),
+}
+
+
+def formats_on(**in_every_run):
+    cases = [(name, target) for name in SIZES for target in distinct(FAMILIES)]
+    cases = [case if in_every_run.get(case[0]) == case[1] else slow(*case) for case in cases]
+    return pytest.mark.parametrize(("name", "target"), cases)
+
+
+def check(rig, weights):
+    for tokens in rig.starts(100):
+        inputs = random_inputs(rig, pooled(tokens)) | weights
+        want = rig.reference(pooled(tokens), inputs)["y"]
+        assert np.isfinite(want).all()
+        assert_within(rig.run_pooled(tokens, inputs)["y"], want, BOUND)
+
+
+@formats_on(mxfp4="gfx1030", q4_k="gfx1100")
+def test_layer(name, target):
+    rig = Rig("experts", layer(name), target)
+    small, large = SIZES[name]
+    for up, down in ((small, large), (large, small)):
+        check(rig, random_matrix(rig, "up", up, 1) | random_matrix(rig, "down", down, 2))
+
+
+@formats_on(mxfp4="gfx1100", q8_0="gfx1030")
+def test_gemm(name, target):
+    rig = Rig("gemm", {"n": 72, "k": 512, "dtype": "f32", "format": name}, target)
+    small, large = (random_matrix(rig, "w", size, 1) for size in SIZES[name])
+    check(rig, small)
+    check(rig, large)
+    # One large block in the last row, which a look at the first blocks would miss.
+    mixed = random_matrix(rig, "w", 1, 2)
+    mixed["w"][-1, rig.infos["w"].row_bytes // 2 :] = large["w"][-1, rig.infos["w"].row_bytes // 2 :]
+    check(rig, mixed)
