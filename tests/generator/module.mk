@@ -12,9 +12,10 @@ $(BUILD)/tests/wavesmith-extended: $(CLI_OBJECTS) $(filter-out %/embedded_templa
 	@mkdir -p $(@D)
 	$(LINK) $^ $(GEN_LIBS) -lpthread -o $@
 
-TEST_PROGRAMS += $(BUILD)/tests/generate $(BUILD)/tests/write_tuning
+GEN_CLIENTS := $(BUILD)/tests/write_tuning $(BUILD)/tests/plan_candidates
+TEST_PROGRAMS += $(BUILD)/tests/generate $(GEN_CLIENTS)
 
-$(BUILD)/tests/write_tuning: $(call objects,tests/generator/write_tuning.c) \
+$(GEN_CLIENTS): $(BUILD)/tests/%: $(call objects,tests/generator/%.c) \
     $(GEN_OBJECTS) $(RUNTIME_ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(GEN_LIBS) -pthread -o $@

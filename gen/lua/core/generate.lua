@@ -1,6 +1,6 @@
 -- Generates a spec's sources and plans, for the library and the command alike. The product has:
 --   name, kernels  the bundle's records, for gen/bundle.c
---   builds         a list of { kernel, target, variants, record, compile }, for core/folder.lua
+--   builds         a list of { kernel, target, variants, tunables, record, compile }, for core/folder.lua
 local banner = require "core.banner"
 local errors = require "core.errors"
 local merge = require("core.fields").merge
@@ -55,7 +55,10 @@ local function make_build(spec, declared, wanted, options)
   local target = wanted.target
   local record = records.build(kernel, target, plan.variants)
   record.source = banner(kernel, target, plan.variants) .. plan.source
-  return { kernel = kernel, target = target, variants = plan.variants, record = record, compile = wanted.compile }
+  return {
+    kernel = kernel, target = target, variants = plan.variants, tunables = plan.tunables, record = record,
+    compile = wanted.compile,
+  }
 end
 
 return function(spec, options)
@@ -70,5 +73,6 @@ return function(spec, options)
       table.insert(product.kernels[index].builds, build.record)
     end
   end
+  if options.choose then tuning.warn_of_unread(tuning.parse(options.choose), product.builds) end
   return product
 end

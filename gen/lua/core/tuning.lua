@@ -3,6 +3,7 @@ local canonical = require "core.canonical"
 local errors = require "core.errors"
 local fields = require "core.fields"
 local operations = require "core.operations"
+local ordered = require "core.ordered"
 local targets = require "targets"
 
 local VERSION, MAX_ENTRIES = 1, 1 << 15
@@ -79,6 +80,28 @@ function tuning.parse(text)
     choices[name] = fields.merge(choices[name] or {}, { [key] = tonumber(digits) })
   end
   return choices
+end
+
+-- Warns of each name and key of --choose that none of a build's plans read. A plan may leave out `tunables`, and then
+-- nothing is known.
+function tuning.warn_of_unread(choices, builds)
+  local keys_by_name = {}
+  for _, build in ipairs(builds) do
+    if not build.tunables then return end
+    for _, tunable in ipairs(build.tunables) do
+      keys_by_name[tunable.name] = fields.merge(keys_by_name[tunable.name] or {}, tunable.keys)
+    end
+  end
+  local function warn(problem, word, known)
+    print(("--choose: warning: %s %s%s"):format(problem, errors.show(word), errors.choices(word, ordered.keys(known))))
+  end
+  for name, choice in pairs(choices) do
+    local keys = keys_by_name[name]
+    if not keys then warn("no kernel of this build has the tunable", name, keys_by_name) end
+    for key in pairs(keys and choice or {}) do
+      if not keys[key] then warn(name .. " has no key", key, keys) end
+    end
+  end
 end
 
 -- Refuses a file that gen/tuning.c must not add to, and gives the version that it writes.
