@@ -43,6 +43,7 @@ def run(options: argparse.Namespace, jobs: list[Job], stack: contextlib.ExitStac
     if not chip:
         gpu = start_worker(stack, options, BUILD / "bench/worker", *filter(None, [options.device]))
         chip, simulated = gpu.greeting["chip"], gpu.greeting["name"].startswith("sim:")
+        gpu.patience = None if simulated else gpu.patience  # sim compiles as it loads, and is slow
         print(f"# {gpu.greeting['product']} ({chip}){': no measure of a GPU' * simulated}")
     builder = stack.enter_context(contextlib.closing(Builder(chip, options.cache, sources_only=simulated)))
     builds = {job: [builder.submit(job.case.spec(), recipe) for recipe in job.recipes] for job in jobs}

@@ -15,7 +15,7 @@ START_SECONDS = 120
 class Worker:
     """The child greets, and then answers each line of JSON with one. It starts again after a failure."""
 
-    def __init__(self, command: list[str | Path], patience: float) -> None:
+    def __init__(self, command: list[str | Path], patience: float | None) -> None:
         self.command, self.patience = command, patience
         self.process: subprocess.Popen[str] | None = None
         self.greeting = self._start()
@@ -45,9 +45,9 @@ class Worker:
             raise Failure(str(error)) from None
         return self._answer(START_SECONDS)
 
-    def _answer(self, seconds: float) -> dict[str, Any]:
+    def _answer(self, seconds: float | None) -> dict[str, Any]:
         assert self.process and self.process.stdout
-        answer: dict[str, Any] = {"error": f"hung for {seconds:g} s"}
+        answer: dict[str, Any] = {"error": f"hung for {seconds} s"}
         if select.select([self.process.stdout], [], [], seconds)[0]:
             line = self.process.stdout.readline()
             answer = (

@@ -4,6 +4,7 @@
 -- matrix_products, dot_products, fused_products           multiply-adds of the whole wave, by unit
 -- matrix_cycles, vector_cycles, exclusive_cycles          cycles, which the vendor's `issue_cycles` combines
 -- lds_read, lds_written, loaded                           bytes of one lane
+-- inner_loops                                             loops that it enters
 local counts = {}
 
 local ZEROS = { __index = function() return 0 end }

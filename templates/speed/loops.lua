@@ -1,5 +1,6 @@
 -- Follows a wave through a function, and finds its hottest loop. The data decide many branches, so the wave is taken
--- to go the way that multiplies the most, then that stores its results, and then the shortest way.
+-- to go the way that multiplies the most, then that stores its results, and then the shortest way. In the loop
+-- that multiplies it also fetches and stages all that it can, which only the last trip leaves out.
 local counts = require "speed.counts"
 
 -- A loop with less than this share of the way's products, or of its instructions where there are none, is not the work.
@@ -31,6 +32,7 @@ local function best_way(region, is_loop, merits)
     end
     local own = best and (node.counts or best_way(node, true, merits).counts)
     local sum = best and counts.add(counts.new(best.counts), own, node.trips or 1)
+    if sum and not node.counts then sum.inner_loops = sum.inner_loops + 1 end
     ways[node] = best and { counts = sum, node = node, next = best }
     return ways[node]
   end
@@ -60,21 +62,27 @@ return function(tree, multiplies)
   local busiest = { most(unit), multiplies and most("stores") or stores_any, fewest("instructions") }
   local whole, measure = best_way(tree, false, busiest), multiplies and unit or "instructions"
 
-  local loop, full, work, way = nil, nil, LEAST_SHARE * whole.counts[measure], whole
+  local loop, counted, work, way = nil, nil, LEAST_SHARE * whole.counts[measure], whole
   while way.node do
     local trip = not way.node.counts and best_way(way.node, true, busiest).counts
     -- A loop with no constant count may run any number of times.
     local its_work = trip and trip[measure] * (way.node.trips or 1 / LEAST_SHARE)
-    if trip and its_work > work then loop, full, work = way.node, trip, its_work end
+    if trip and its_work > work then loop, counted, work = way.node, trip, its_work end
     way = way.next
   end
   if not loop then
     local once = whole.counts
     return { unit = unit, is_loop = false, full = once, least = once, every = once, rest = counts.new() }
   end
-  local least = best_way(loop, true, { fewest(unit), fewest("instructions") }).counts
+  -- An inner loop with no product is a rare path, whatever it loads.
+  local function trip_with(products)
+    local merits = { products, fewest("inner_loops"), most("lds_written"), most("loads"), most("stores") }
+    merits[#merits + 1] = fewest("instructions")
+    return multiplies and best_way(loop, true, merits).counts or counted
+  end
+  local full, least = trip_with(most(unit)), trip_with(fewest(unit))
   return {
     unit = unit, is_loop = true, trips = loop.trips, full = full, least = least[unit] > 0 and least or full,
-    every = all_of(loop), rest = counts.add(counts.new(whole.counts), full, -(loop.trips or 1)),
+    every = all_of(loop), rest = counts.add(counts.new(whole.counts), counted, -(loop.trips or 1)),
   }
 end

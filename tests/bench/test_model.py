@@ -61,9 +61,9 @@ def test_a_partly_filled_tile_and_an_idle_card_cost_what_full_ones_do(wavesmith,
 
 @pytest.fixture
 def listed(wavesmith, bundle, tmp_path):
-    """The hottest loop of a large product, where the disassembler lists these lines for every entry point."""
+    """The launch of a large product, where the disassembler lists these lines for every entry point."""
 
-    def loop(*lines):
+    def launch(*lines):
         labels = {line[:-1]: 4 * i for i, line in enumerate(lines) if line.endswith(":")}
         body = ""
         for i, line in enumerate(lines):
@@ -78,9 +78,9 @@ def listed(wavesmith, bundle, tmp_path):
         (call,) = calls(
             wavesmith, bundle, "8192", "product", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}
         )
-        return call["launches"][0]["loop"]
+        return call["launches"][0]
 
-    return loop
+    return launch
 
 
 WMMA, ADD = "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7]", "v_add_f32_e32 v0, v1, v2"
@@ -96,21 +96,33 @@ def test_the_rate_counts_vector_instructions_against_the_matrix_unit(listed):
         "global_load_b128 v[0:3], v4, s[0:1]",
         "s_cbranch_scc1 1 -> top",
         *END,
-    )
+    )["loop"]
     assert (loop["matrix"], loop["vector"], loop["loaded_bytes"]) == (1, 32, 16)
     assert loop["rate"] == 16**3 / (32 + 32)
 
 
 def test_lds_bounds_the_rate_where_it_takes_longer(listed):
     reads, write = ["ds_load_b128 v[0:3], v4"] * 14, "ds_store_2addr_b64 v0, v[1:2], v[3:4]"
-    loop = listed("top:", WMMA, *reads, write, "s_cbranch_scc1 1 -> top", *END)
+    loop = listed("top:", WMMA, *reads, write, "s_cbranch_scc1 1 -> top", *END)["loop"]
     assert loop["rate"] == 16**3 / ((14 * 16 + 2 * 16) * 32 / 64)
 
 
 def test_an_inner_loop_counts_as_often_as_it_runs(listed):
     inner = ("s_mov_b32 s4, 64", "inner:", WMMA, "s_add_i32 s4, s4, 32", "s_cmpk_eq_i32 s4, 0x100")
-    loop = listed("top:", *[ADD] * 8, *inner, "s_cbranch_scc0 1 -> inner", "s_cbranch_vccz 1 -> top", *END)
+    loop = listed("top:", *[ADD] * 8, *inner, "s_cbranch_scc0 1 -> inner", "s_cbranch_vccz 1 -> top", *END)[
+        "loop"
+    ]
     assert (loop["matrix"], loop["vector"]) == (6, 8)
+
+
+def test_staging_that_a_branch_guards_is_charged_and_a_rare_loop_is_not(listed):
+    def issue_us(*guarded):
+        lines = ("top:", WMMA, "s_cbranch_vccz 1 -> past", *guarded, "past:", "s_cbranch_scc1 1 -> top", *END)
+        return listed(*lines)["bounds_us"]["issue"]
+
+    bare, load = issue_us(), "global_load_b32 v0, v1, s[0:1]"
+    assert issue_us(load, *[ADD] * 32) == pytest.approx(2 * bare)
+    assert issue_us("rare:", load, *[ADD] * 32, "s_cbranch_execnz 1 -> rare") == pytest.approx(bare)
 
 
 def test_nvidias_listing_is_counted_too(wavesmith, spec, tmp_path):
