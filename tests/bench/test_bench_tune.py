@@ -106,6 +106,18 @@ def limit(path):
     return entries(path)["product", "gfx1100"].get("limit_few", {}).get("tokens")
 
 
+@pytest.mark.sanitize
+@pytest.mark.parametrize("poor", [6, 192])
+def test_a_poor_boundary_moves_to_where_the_variants_cross(card, spec, poor):
+    path = spec(f'ladder "product" {{ limit = {poor} }}')
+    done = tune(card, "named", path)
+    assert 24 <= limit(path) <= 36
+    assert done.stdout.count("less time") > 1
+    timed = card("named", "bench", path, "--tokens", "20,100")
+    assert "warning" not in done.stderr + timed.stderr
+    assert [float(line.split()[2]) for line in timed.stdout.splitlines()[2:]] == [200, 380]
+
+
 def test_a_boundary_stays_if_the_total_gains_little_or_one_count_loses(card, spec):
     """From 20, moving to 30 saves 10 us of 1,080. From 30 it can only lose."""
     for start in (20, 30):
