@@ -72,8 +72,8 @@ def nvrtc():
     """An environment with a real NVRTC: CUDA_PATH's, or else the package in scripts/requirements.txt."""
     if os.environ.get("CUDA_PATH"):
         return {}
-    package = importlib.metadata.distribution("nvidia-cuda-nvrtc")
-    return {"CUDA_PATH": str(package.locate_file("nvidia/cu13"))}
+    package = importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12")
+    return {"CUDA_PATH": str(package.locate_file("nvidia/cuda_nvrtc"))}
 
 
 def test_nvrtc_gives_a_cubin_whose_registers_outlast_a_rebuild(work, nvrtc):
