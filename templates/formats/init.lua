@@ -19,6 +19,7 @@
 -- table      words that `run` indexes, if any
 -- signed, zero, offset   a value is code * scale, (code - zero) * scale, or code * scale + offset. Only signed codes
 --            may have their top bit set
+-- bit_fields whether each code is a field of one loaded byte, so that tiles can mask it where it lies
 -- floats     whether `run` can give the high bytes of halves instead, when FLOATS is set
 -- tiny_scales   whether a weight may be no whole multiple of 2^-24, which f16 would round
 -- woven      whether two neighbouring pieces take runs in turn
