@@ -87,11 +87,12 @@ local function up_step(layer, range, arrays, route)
   local copies = dots.tables(operands)
   local extra = (layer.shared and sizes.ceil_div(layer.shared.intermediate, features) or 0)
     + ((route or layer.mixes) and 1 or 0)
+  local slot_blocks = sizes.ceil_div(config.intermediate, features) + sizes.ceil_div(extra, config.k)
   return program:step {
     name = name, template = "experts/decode_up.hip.in", parameters = parameters,
     block = block, resident = dots.resident(schedule, block),
     lds = (route and route.row_lds or 0) + 8 * features + bytes_of(copies) + bytes_of(vectors),
-    grid = { { per_token = config.k }, sizes.ceil_div(config.intermediate, features) + sizes.ceil_div(extra, config.k) },
+    grid = { { per_token = config.k }, slot_blocks },
     env = {
       layer = layer, router = route and route.config, vectors = vectors, calls = calls, slots = slots, arrays = arrays,
       copies = copies, prefetch = prefetch, tile = { features = features, wave_rows = wave_rows },
@@ -105,8 +106,8 @@ local function down_step(layer, range, arrays)
   local schedule = dots.choose(layer.routed.down, config.k * config.hidden, range.down, tunable)
   local columns, most_waves, shared_waves = schedule.wave_rows, MOST_THREADS // wave, 0
   if shared then
-    local shares = config.batch_invariant and 1 or sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
-    shared_waves = math.min(columns, most_waves // 2, shares)
+    local shares = sizes.power_above(sizes.ceil_div(shared.intermediate, config.intermediate))
+    shared_waves = config.batch_invariant and 1 or math.min(columns, most_waves // 2, shares)
   end
   local tile = { columns = columns, shared_rows = shared and columns // shared_waves }
   tile.routed_waves = sizes.ceil_div(config.k, sizes.ceil_div(config.k, most_waves - shared_waves))
@@ -129,7 +130,8 @@ local function down_step(layer, range, arrays)
     add_intermediate(parameters, mlp, arrays)
     calls[mlp.name] = dots.call(mlp.down, schedule, mlp.routed and columns or tile.shared_rows, {
       vector = vector .. (mlp.routed and " + slot * " .. own.vector.bytes or ""), type = "ws_f32",
-      exact = ("%s_exact + %s * %d"):format(mlp.name, mlp.routed and "((ws_i64)token * WS_SLOTS + slot)" or "(ws_i64)token", own.exact_bytes),
+      exact = ("%s_exact + %s * %d")
+        :format(mlp.name, mlp.routed and "((ws_i64)token * WS_SLOTS + slot)" or "(ws_i64)token", own.exact_bytes),
     })
   end
   if layer.mixes then parameters[#parameters + 1] = Program.scratch("shared_weights", arrays.shared_weights) end

@@ -38,7 +38,9 @@ local function product_step(layer, product, arrays)
   add(up and Program.scratch("h", arrays.h, true) or Program.scratch("parts", arrays[mlp.name .. "_parts"], true))
   add(mlp.routed and Program.scratch("order", arrays.order) or Program.tokens)
   if mlp.routed then add(Program.scratch("groups", arrays.groups)) end
-  if mlp.routed and up and layer.config.apply_weights == "input" then parameters[#parameters + 1], slots = layer:slots() end
+  if mlp.routed and up and layer.config.apply_weights == "input" then
+    parameters[#parameters + 1], slots = layer:slots()
+  end
 
   local blocks = sizes.ceil_div(up and mlp.intermediate or layer.config.hidden, tile.n // #product.operands)
   return layer.program:step {

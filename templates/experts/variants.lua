@@ -53,7 +53,7 @@ return function(program, routing)
     add_variant(layer, routing, range, sizes.merged(conditions, { name = range.name, max_tokens = last }))
   end
   if next(conditions) then
-    local range = { name = "unaligned", m = layer.config.tile and ranges[#ranges].m or UNALIGNED_TOKENS, unaligned = true }
+    local range = { m = layer.config.tile and ranges[#ranges].m or UNALIGNED_TOKENS, unaligned = true }
     add_variant(layer, routing, range, { name = "unaligned", min_tokens = 1, max_tokens = most })
   end
 end

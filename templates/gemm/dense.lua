@@ -29,7 +29,8 @@ function Dense:variants(rows)
   local list, decided = {}, {}
   for _, row in ipairs(rows) do
     if not decided[row.name] and matmul.first_fit(self.product, { row }) then
-      list[#list + 1], decided[row.name] = { name = row.name, row = row, up_to = schedules.limit(row, self.product) }, true
+      list[#list + 1] = { name = row.name, row = row, up_to = schedules.limit(row, self.product) }
+      decided[row.name] = true
     end
   end
   return list

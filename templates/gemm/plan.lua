@@ -21,7 +21,8 @@ local function add_dense_variants(program, gemm)
       tile, product = matmul.given_tile(dense.product, config.tile, default), dense.product
     end
     program:variant(sizes.merged(dense.conditions, {
-      name = range.name, max_tokens = range.up_to, edges = { tile.m }, steps = { dense:step(range.name, tile, product) },
+      name = range.name, max_tokens = range.up_to, edges = { tile.m },
+      steps = { dense:step(range.name, tile, product) },
     }))
   end
   if next(dense.conditions) then

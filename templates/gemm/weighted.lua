@@ -22,8 +22,9 @@ local function vector_steps(product, range)
   local block, rows = schedule.waves * program.target.wave, schedule.waves * schedule.wave_rows
   local input = { vector = "lds.vector", exact = "x", type = "ws_" .. program.kernel.config.dtype }
   return { program:step {
-    name = range.name, template = "gemm/weighted_vector.hip.in", block = block, resident = dots.resident(schedule, block),
-    lds = vector_lds(w), grid = { { per_token = sizes.ceil_div(product.rows, rows) } },
+    name = range.name, template = "gemm/weighted_vector.hip.in", block = block,
+    resident = dots.resident(schedule, block), lds = vector_lds(w),
+    grid = { { per_token = sizes.ceil_div(product.rows, rows) } },
     env = {
       w = w, rows = rows, wave_rows = schedule.wave_rows, input = input, vector = arithmetic.vector(w),
       copy = dots.tables({ w })[1], call = dots.call(w, schedule, schedule.wave_rows, input),
@@ -77,6 +78,7 @@ return function(program, gemm)
   for _, range in ipairs(matmul.ranges(program, list, true)) do add_variant(product, range, w:add_conditions {}) end
   if next(w:add_conditions {}) then
     local unaligned = sizes.merged(product, { unaligned = true, loop = product.loop or "staged" })
-    add_variant(unaligned, { name = "unaligned", m = config.tile and list[#list].m or UNALIGNED_TOKENS }, { min_tokens = 1 })
+    local m = config.tile and list[#list].m or UNALIGNED_TOKENS
+    add_variant(unaligned, { name = "unaligned", m = m }, { min_tokens = 1 })
   end
 end

@@ -48,7 +48,8 @@ function matmul.choose(product, rows, tunable)
   end
   local choice = program:choice(sizes.merged(tunable, { keys = schedules.choice_keys, candidates = fitting }))
   local layout, problem = matmul.first_fit(product, rows, choice)
-  return layout or program.kernel.fail("tile", "the tile of %s does not fit %s: %s", tunable.name, program.target.name, problem)
+  return layout
+    or program.kernel.fail("tile", "the tile of %s does not fit %s: %s", tunable.name, program.target.name, problem)
 end
 
 -- The layout of a spec's own `tile`, whose missing sizes are those of `default`.
@@ -62,7 +63,8 @@ end
 -- The tile of `m` tokens for weights that multiply rounded rows.
 function matmul.tile(product, m, tunable)
   local rows, given = schedules.tiles(product.program.target, m), product.program.kernel.config.tile
-  if not given then return matmul.choose(product, rows, sizes.merged(tunable, { candidates = schedules.candidates.tiles })) end
+  tunable = sizes.merged(tunable, { candidates = schedules.candidates.tiles })
+  if not given then return matmul.choose(product, rows, tunable) end
   local default = matmul.first_fit(product, rows, { direct = 0 }) or rows[#rows]
   return matmul.given_tile(product, sizes.merged(given, { m = m }), default)
 end

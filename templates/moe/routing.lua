@@ -41,7 +41,8 @@ end
 -- The launches for up to `tokens`. For `one` token or so, the router may come second instead: the experts'
 -- first launch then runs it.
 function Routing:steps(tokens, one, unaligned)
-  local router, steps = self.config.router, { product_step(self, tokens, one, unaligned and next(self.conditions) ~= nil) }
+  local router = self.config.router
+  local steps = { product_step(self, tokens, one, unaligned and next(self.conditions) ~= nil) }
   if one and router.select == "top_k" and self.config.apply_weights == "output"
     and router.experts <= MOST_FUSED_EXPERTS and self.router.row_lds <= Routing.MOST_FUSED_LDS then
     return steps, self.router

@@ -46,7 +46,9 @@ function dots.choose(operand, all_rows, row, tunable)
   local schedule = sizes.merged(schedules.of(target).dots, row, choice)
   local problem = limits.check_powers(schedule, { "lanes", "wave_rows", "rows", "waves" })
     or (schedule.wave_rows or 0) > target.wave and "a wave has more rows than lanes"
-  if problem then program.kernel.fail("tile", "the tile of %s does not fit %s: %s", tunable.name, target.name, problem) end
+  if problem then
+    program.kernel.fail("tile", "the tile of %s does not fit %s: %s", tunable.name, target.name, problem)
+  end
 
   schedule.waves, schedule.operand = schedule.waves or schedule.threads // target.wave, operand
   if is_invariant(operand) then
@@ -81,7 +83,9 @@ local function unit_call(operand, schedule, input)
 end
 
 -- C text for a format's table in the block's LDS.
-function dots.table(operand) return operand.format.table and ("lds.%s_table"):format(operand.format.name) or "nullptr" end
+function dots.table(operand)
+  return operand.format.table and ("lds.%s_table"):format(operand.format.name) or "nullptr"
+end
 
 -- The tables that a block copies to LDS for these operands, each { name, source, bytes }.
 function dots.tables(operands)

@@ -58,7 +58,8 @@ local function settled(product, schedule, unit, needs)
   local fitting = product.program.target.lds_bytes // math.max(1, (tile.m + tile.n) * tile.k * bytes)
   tile.buffers = tile.buffers or sizes.clamp(fitting, 1, 2)
   if tile.most_buffers and not schedule.buffers then
-    tile.buffers = sizes.clamp(math.min(fitting, product.operands[1].length // math.max(1, tile.k) + 1), 1, tile.most_buffers)
+    local steps = product.operands[1].length // math.max(1, tile.k)
+    tile.buffers = sizes.clamp(math.min(fitting, steps + 1), 1, tile.most_buffers)
   end
   tile.split = tile.split or sizes.clamp(tile.k * bytes // (32 * unit.chunks), 1, tile.most_split or 1)
   return tile
@@ -107,7 +108,8 @@ function staged.lay_out(product, schedule)
   if not unit.instruction and not target.unrolls_freely and sums * tile.k > MAX_UNROLLED then may_stream = false end
 
   return {
-    k = tile.k, split = split, block = threads, lds = lds, copies = copies, unit = unit, arithmetic = "bf16", emit = emit,
+    k = tile.k, split = split, block = threads, lds = lds, copies = copies, unit = unit, emit = emit,
+    arithmetic = "bf16",
     streams = copies or may_stream and sums + in_flight + 2 * fragments + 32 <= limits.registers(target, waves),
     type = function()
       return ("ws_staged_tile<%s<false>, %d, %d, %d, %d, %d, %d, %d, %d, %d>")

@@ -18,8 +18,8 @@ end
 function Operand.new(program, name, format, length, options)
   local config, target = program.kernel.config, program.target
   if type(format) == "string" then format = formats.resolve(format, config, length) end
-  local self = sizes.merged({ program = program, name = name, source = name, format = format, length = length }, options)
-  setmetatable(self, Operand)
+  local defaults = { program = program, name = name, source = name, format = format, length = length }
+  local self = setmetatable(sizes.merged(defaults, options), Operand)
   self.quantised, self.tabled = not format.plain, self.stacked and config.addressing == "table"
   self.row_bytes = length // format.values * format.bytes
   for _, plane in ipairs(format.planes) do
@@ -83,7 +83,8 @@ function Operand:piece(to, options)
   local align = not unaligned and self.align or format.align
   local values = self.scaled_by and 16 or options.values or 16 // math.min(format.bytes, sizes.bytes[to])
   local type = self.scaled_by and ("ws_scaled<ws_%s, %d, %d, %d>"):format(to, self.length, align, self.scaled_by)
-    or ("ws_plain<ws_%s, ws_%s, %d, %d, %d>"):format(self.row_scales and "fp8" or format.name, to, values, self.length, align)
+    or ("ws_plain<ws_%s, ws_%s, %d, %d, %d>")
+      :format(self.row_scales and "fp8" or format.name, to, values, self.length, align)
   local words = values * format.bytes // 4 + (self.scaled_by and 1 or 0)
   return { values = values, words = words, type = function() return type end }
 end
@@ -110,7 +111,8 @@ end
 function Operand:finish_text(count, rows, first, sums)
   local name, global = self.name, self.format.global
   if not (self.row_scales or global or self.biased) then return "" end
-  return ("ws_finish<%s, %s>{%s, %s, %s}\n    .apply<%s, %s>(%s, %s);"):format(self.row_scales == true, self.biased == true,
+  return ("ws_finish<%s, %s>{%s, %s, %s}\n    .apply<%s, %s>(%s, %s);"):format(
+    self.row_scales == true, self.biased == true,
     global and ("ws_read<ws_f32>(%s_global, %s)"):format(name, self.stacked and "expert" or 0) or "1.0f",
     self.row_scales and start(self, "_scale", "stride") or "nullptr",
     self.biased and ("%s_bias + expert * %s_bias_stride"):format(name, name) or "nullptr", count, rows, first, sums)

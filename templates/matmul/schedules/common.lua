@@ -6,7 +6,9 @@ local KiB = 1024
 -- A list of rows, from rows and lists of rows.
 local function rows(list)
   local flat = {}
-  for _, item in ipairs(list) do table.move(item.loop and { item } or item, 1, item.loop and 1 or #item, #flat + 1, flat) end
+  for _, item in ipairs(list) do
+    for _, row in ipairs(item.loop and { item } or item) do flat[#flat + 1] = row end
+  end
   return flat
 end
 
@@ -37,7 +39,9 @@ local function deep(row)
   }, row), { { k_bytes = row.k_bytes }, { k_bytes = 256 }, { k_bytes = 128 } })
 end
 
-local function deep_gemm(row) return deep(merged(row, { tunes = "deep", matrix = true, most_rows_per_unit = row.n })) end
+local function deep_gemm(row)
+  return deep(merged(row, { tunes = "deep", matrix = true, most_rows_per_unit = row.n }))
+end
 
 return {
   -- Which variant of a layer serves which token counts.
@@ -104,7 +108,8 @@ return {
 
   -- With `batch_invariant`: staged tiles alone, which all add in the order of k.
   invariant_gemm = rows {
-    { name = "tiled_few", loop = "staged", m = 16, n = 16, k_bytes = 256, waves = 1, fill = { m = 16, n = 16, blocks = 8 } },
+    { name = "tiled_few", loop = "staged", m = 16, n = 16, k_bytes = 256, waves = 1,
+      fill = { m = 16, n = 16, blocks = 8 } },
     { name = "tiled_small", loop = "staged", tunes = "tiled", m = 64, n = 64, k_bytes = 128, waves = 4,
       fill = { m = 64, n = 64, blocks = 2 } },
     each({ name = "tiled", loop = "staged", tunes = "tiled", m = 128, n = 128, threads = 256 },
@@ -115,7 +120,8 @@ return {
   -- The router's product in `moe`. A block's time is mostly the bytes that it reads, so the tiles grow as soon as they
   -- still fill the chip. The first serves the variant `one` alone.
   logits = rows {
-    each({ name = "one", loop = "dots", m = 1, threads = 256 }, { { rows = 2, least_rows_per_unit = 2 }, { rows = 1 } }),
+    each({ name = "one", loop = "dots", m = 1, threads = 256 },
+      { { rows = 2, least_rows_per_unit = 2 }, { rows = 1 } }),
     each({ name = "few", loop = "dots", m = 4, threads = 256, tokens = 32 },
       { { rows = 4, least_rows_per_unit = 2 }, { rows = 2 } }),
     each({ name = "many", loop = "dots", m = 8, rows = 4, threads = 256, split = 2 }, {

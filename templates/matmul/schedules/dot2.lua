@@ -13,7 +13,7 @@ return {
   },
   dots = { whole_row_words = 36 },
   tiles = {
-    { loop = "direct", stage = "dense", m = 16, n = 64, k = 64, fragments = 1, skip = 4, unroll = 2, arithmetic = "f16" },
+    { loop = "direct", stage = "dense", m = 16, n = 64, k = 64, fragments = 1, skip = 4, arithmetic = "f16" },
     { loop = "direct", m = 16, n = 256, k = 64, fragments = 1, skip = 4, unroll = 2, arithmetic = "f16" },
     { loop = "direct", n = 256, k = 64, fragments = 1, batch = 1, skip = 16, unroll = 2, arithmetic = "f16" },
   },

@@ -7,7 +7,7 @@
 --   m, n, k       the tile's tokens and weight rows, and the values of k in a step; `k_bytes` gives k in bytes
 --   waves         that share out m and n; `threads` gives them in threads
 --   split         the waves that share k; `most_split` lets the step's length decide
---   buffers       steps in LDS; `most_buffers` takes as many as fit. With `must_copy` they go there past the registers
+--   buffers       steps in LDS; `most_buffers` takes as many as fit. With `must_copy` they pass by the registers
 --   resident      blocks that a multiprocessor should hold, which caps the registers on NVIDIA
 --   fragments     of weights in each wave of a direct tile, 2 by default; `pieces` of each row that a lane loads at once
 --   batch, skip   chunks decoded at a time, and the tokens that are passed over together when empty
@@ -21,12 +21,18 @@
 --   fill          { m, n, blocks }: where tiles of that size give each multiprocessor so many blocks
 --
 -- When it applies is in `conditions` below.
+local direct = require "matmul.loops.direct"
 local sizes = require "kernel.sizes"
 local units = require "matmul.unit"
 
 local schedules = {}
 
-local function piece_of(product) return product.operands[1]:piece("bf16", { values = 32 // product.operands[1].format.bytes }) end
+local function joined(first, ...)
+  for _, list in ipairs { ... } do table.move(list, 1, #list, #first + 1, first) end
+  return first
+end
+
+local function piece_of(product) return direct.piece(product.operands[1], "bf16") end
 
 -- Each says whether the product meets the value that a row gives.
 local conditions = {
@@ -36,7 +42,8 @@ local conditions = {
   most_piece_words = function(words, product) return piece_of(product).words <= words end,
   copied = function(_, product)
     local target, w = product.program.target, product.operands[1]
-    return target.copies == "in_order" and w.align ~= nil and w.format.name == product.type and product.x.format.name == product.type
+    return target.copies == "in_order" and w.align ~= nil
+      and w.format.name == product.type and product.x.format.name == product.type
   end,
   least_lds = function(bytes, product) return product.program.target.lds_bytes >= bytes end,
   least_rows_per_unit = function(rows, product) return product.rows >= rows * product.program.target.units end,
@@ -76,16 +83,15 @@ end
 -- A target's tables. The family's `tiles` come before the common ones, and its other tables replace them.
 function schedules.of(target)
   local common, own = require "matmul.schedules.common", require("matmul.schedules." .. target.schedules)
-  return sizes.merged(common, own, { dots = sizes.merged(common.dots, own.dots), own_tiles = own ~= common and own.tiles or {}, tiles = common.tiles })
+  local tiles = joined({}, own.tiles or {}, common.tiles)
+  return sizes.merged(common, own, { dots = sizes.merged(common.dots, own.dots), tiles = tiles })
 end
 
 -- The rows for tiles of m tokens. A row that gives `m` is for that size alone, and one with `least_m` for it and above.
 function schedules.tiles(target, m)
-  local all, rows = schedules.of(target), {}
-  for _, list in ipairs { all.own_tiles, all.tiles } do
-    for _, row in ipairs(list) do
-      if (row.m or m) == m and m >= (row.least_m or 0) then rows[#rows + 1] = sizes.merged(row, { m = m }) end
-    end
+  local rows = {}
+  for _, row in ipairs(schedules.of(target).tiles) do
+    if (row.m or m) == m and m >= (row.least_m or 0) then rows[#rows + 1] = sizes.merged(row, { m = m }) end
   end
   return rows
 end
@@ -94,11 +100,6 @@ schedules.choice_keys = {}
 for key in ([[batch buffers depth direct f16 fragments k lanes m n pieces prefetch registers resident rows skip split
   tokens_first unroll wave_rows waves]]):gmatch("%S+") do
   schedules.choice_keys[key] = true
-end
-
-local function joined(first, ...)
-  for _, list in ipairs { ... } do table.move(list, 1, #list, #first + 1, first) end
-  return first
 end
 
 -- What `tune` tries. A tuning file holds only these, so none may be taken away.
@@ -112,7 +113,9 @@ schedules.candidates = {
   vector = sizes.product { rows = { 1, 2, 4 }, split = { 1, 4 } },
   split = sizes.product { m = { 16, 32 }, n = { 8, 16, 32 }, split = { 4, 8 } },
   deep = sizes.product { m = { 16, 32, 64 }, n = { 16, 32 }, buffers = { 4 } },
-  tiled = function(bytes) return sizes.product { m = { 64, 128 }, n = { 64, 128, 256 }, k = { 64 // bytes, 128 // bytes } } end,
+  tiled = function(bytes)
+    return sizes.product { m = { 64, 128 }, n = { 64, 128, 256 }, k = { 64 // bytes, 128 // bytes } }
+  end,
 }
 
 return schedules
