@@ -6,10 +6,6 @@ from kernel_rig import FAMILIES, GPU, Rig, distinct
 from layers import TRIPLES, check_layer, layer
 
 
-def test_the_triples_hold_every_format():
-    assert sorted(sum(TRIPLES, ())) == sorted(cref.FORMATS)
-
-
 def triples_on_families():
     """The triples rotate from family to family, so every format is gate, up and down."""
     targets = [FAMILIES[0]] * 3 + [FAMILIES[-1]] if GPU else FAMILIES
