@@ -148,7 +148,7 @@ def test_the_order_of_waves_changes_no_bit(target):
 @pytest.mark.parametrize(("dtype", "out", "k"), [("f16", "f32", 384), ("i8", "i32", 256)])
 def test_rows_that_are_copied_straight_to_lds(dtype, out, k):
     rig = gemm("gfx950", 1000, k, dtype, out)
-    assert "ws_copier<Tile" in rig.source
+    assert "__builtin_amdgcn_global_load_lds" in rig.source
     for index, tokens in enumerate(rig.starts(50_000 if GPU else 300)):
         check_random(rig, tokens, "aligned", index % 2)
 
