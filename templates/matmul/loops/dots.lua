@@ -10,6 +10,7 @@ local dots = {}
 local MOST_IDLE = 1.1 -- the work that a loop may do for each that it needs
 local MOST_LENGTH = 65536 -- ws_int8_input counts runs in 12 bits
 local STREAMED_WORDS = 48 -- that a lane has in flight, where the tokens come with the weights
+local MOST_SUMS = 128
 local THREADS_PER_UNIT, REGISTERS_PER_UNIT = 1024, 65536
 
 local function piece_of(operand) return operand:piece("f32", {}) end
@@ -132,7 +133,7 @@ end
 function dots.lay_out(product, tile)
   local wave, w = product.program.target.wave, product.operands[1]
   local problem = limits.check_powers(tile, { "rows", "split", "waves" })
-    or (tile.m < 1 or tile.m * tile.rows > 64 or tile.rows > wave) and "a lane would have too many sums"
+    or (tile.m < 1 or tile.m * tile.rows > MOST_SUMS or tile.rows > wave) and "a lane would have too many sums"
   if problem then return nil, problem end
   local waves, pieces = tile.waves or math.max(1, tile.threads // wave), sizes.ceil_div(w.length, product.values)
   local split = math.min(tile.split or waves, waves, sizes.power_below(pieces // wave))

@@ -7,7 +7,7 @@
 --   m, n, k       the tile's tokens and weight rows, and the values of k in a step; `k_bytes` gives k in bytes
 --   waves         that share out m and n; `threads` gives them in threads
 --   split         the waves that share k; `most_split` lets the step's length decide
---   buffers       steps in LDS; `most_buffers` takes as many as fit. With `must_copy` they pass by the registers
+--   buffers       steps in LDS; `most_buffers` takes as many as fit. `must_copy` has them skip the registers
 --   resident      blocks that a multiprocessor should hold, which caps the registers on NVIDIA
 --   fragments     of weights in each wave of a direct tile, 2 by default; `pieces` of each row that a lane loads at once
 --   batch, skip   chunks decoded at a time, and the tokens that are passed over together when empty
