@@ -19,12 +19,13 @@ local EVERY_CHIP = {
   { "readfirstlane", "__builtin_amdgcn_readfirstlane(v)" },
   { "perm", "__builtin_amdgcn_perm(v, w, (v >> 3) & 0x07070707)" },
   { "fdot2", "(int)__builtin_rintf(16 * __builtin_amdgcn_fdot2(halves(v), halves(w), 1.0f, false))" },
+  { "ds_swizzle_and_or", "__builtin_amdgcn_ds_swizzle(v, 15 | 16 << 5)" }, dpp("dpp_quad_perm_repeat", 0xf5),
   dpp("dpp_quad_perm", 0xb1), dpp("dpp_row_mirror", 0x140), dpp("dpp_row_half_mirror", 0x141),
 }
 local BY_LANES = {
   row_bcast = {
     { "ballot_w64", "__builtin_amdgcn_ballot_w64(v & 256) >> lane / 2" },
-    { "ds_swizzle", "__builtin_amdgcn_ds_swizzle(v, 0x401f)" }, dpp("dpp_row_ror", 0x128),
+    { "ds_swizzle_xor", "__builtin_amdgcn_ds_swizzle(v, 0x401f)" }, dpp("dpp_row_ror", 0x128),
     -- Only these rows get a value that is used.
     { "dpp_row_bcast15", "__builtin_amdgcn_update_dpp(0u, v, 0x142, 0xf, 0xf, true) * (lane / 16 % 2)" },
     { "dpp_row_bcast31", "__builtin_amdgcn_update_dpp(0u, v, 0x143, 0xf, 0xf, true) * (lane / 32)" },

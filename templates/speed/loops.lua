@@ -59,7 +59,10 @@ return function(tree, multiplies)
   local unit = unit_of(all_of(tree), multiplies)
   local function most(key) return function(sum) return sum[key] end end
   local function fewest(key) return function(sum) return -sum[key] end end
-  local busiest = { most(unit), multiplies and most("stores") or stores_any, fewest("instructions") }
+  -- Beside the products, a loop is a rare path, such as one that mends the sums of outliers.
+  local shortest, loopless = fewest("instructions"), fewest("inner_loops")
+  local busiest = multiplies and { most(unit), stores_any, loopless, most("stores"), shortest }
+    or { stores_any, shortest }
   local whole, measure = best_way(tree, false, busiest), multiplies and unit or "instructions"
 
   local loop, counted, work, way = nil, nil, LEAST_SHARE * whole.counts[measure], whole
@@ -74,10 +77,8 @@ return function(tree, multiplies)
     local once = whole.counts
     return { unit = unit, is_loop = false, full = once, least = once, every = once, rest = counts.new() }
   end
-  -- An inner loop with no product is a rare path, whatever it loads.
   local function trip_with(products)
-    local merits = { products, fewest("inner_loops"), most("lds_written"), most("loads"), most("stores") }
-    merits[#merits + 1] = fewest("instructions")
+    local merits = { products, loopless, most("lds_written"), most("loads"), most("stores"), shortest }
     return multiplies and best_way(loop, true, merits).counts or counted
   end
   local full, least = trip_with(most(unit)), trip_with(fewest(unit))

@@ -16,7 +16,7 @@ MATRIX = "v_(mfma|wmma)"
 VECTOR = "v_(?!mfma|wmma)"
 LOAD = "global_load"
 WIDE_LOAD = "global_load_(b128|(lds_)?dwordx4)"
-NARROW_LDS = r"ds_(?!\w+_b128)"
+NARROW_LDS = r"ds_(?!\w+_b128|swizzle)"  # a swizzle moves between lanes, and touches no bank
 ALL_LOADS_AWAITED = r"s_waitcnt .*vmcnt\(0\)|s_wait_loadcnt 0x0$|s_wait_loadcnt_dscnt 0x\w{1,2}$"
 FLOAT_ATOMIC = r"(\w+_atomic|ds_(pk_)?(add|min|max))\w*_(b?f\d\d|fmin|fmax)"
 
@@ -57,7 +57,7 @@ class Code(list):
             start = places[instruction.offset]
             if len(loop := reachable(start, forward) & reachable(start, backward)) > 1:
                 return Code(self[i] for i in sorted(loop))
-        return Code()
+        raise AssertionError(f"no loop holds {pattern}")
 
 
 def reachable(start, edges):
@@ -89,7 +89,8 @@ def disassemble(path):
 class Object:
     """One kernel on one target. `entries` is what `inspect` says of each symbol."""
 
-    def __init__(self, path, build):
+    def __init__(self, bundle, path, build):
+        self.bundle = bundle
         self.path, self.wave, self.variants = path, build["wave"], build["variants"]
         self.entries = {entry["symbol"]: entry for entry in build["entries"]}
 
@@ -117,7 +118,7 @@ def read_bundle(wavesmith, bundle):
     """The compiled objects by kernel and target."""
     return {
         (kernel["name"], build["target"]): Object(
-            bundle.parent / build["target"] / f"{kernel['name']}.hsaco", build
+            bundle, bundle.parent / build["target"] / f"{kernel['name']}.hsaco", build
         )
         for kernel in json.loads(wavesmith("inspect", bundle, "--json").stdout)["kernels"]
         for build in kernel["builds"]

@@ -71,12 +71,14 @@ def test_decode_is_straight_code_on_wide_loads_with_waves_to_spare(q4_k, tokens)
         assert work.count(VECTOR) < 2 * 4 * work.count("v_dot4")  # two a weight
 
 
-@pytest.mark.parametrize("tokens", [128, 512, 4096])
-def test_prefill_spends_under_four_instructions_on_a_weight(q4_k, tokens):
-    product = MATRIX + r"\w+bf16"
+@pytest.mark.parametrize(("tokens", "tile"), [(128, 16), (512, 48), (4096, 96)])
+def test_prefill_spends_under_four_instructions_on_a_weight(q4_k, tokens, tile):
+    product = MATRIX + r"_f32_16x16x16_b?f16"
     for symbol in products(q4_k, tokens, product):
+        assert symbol.endswith(f"_{tile}")
         loop = q4_k.code(symbol).loop_with(product)
-        weights = 2 * loop.count("v_perm_b32")  # which packs two
+        # An instruction takes 16 x 16 weights, and each 16 tokens of the tile take the same ones.
+        weights = loop.count(product) * 16 * 16 / (tile / 16) / q4_k.wave
         assert loop.count(VECTOR) < 4 * weights
         assert loop.count(LOAD) == loop.count(WIDE_LOAD) > 0
         assert not loop.matching(NARROW_LDS)

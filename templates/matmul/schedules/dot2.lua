@@ -2,8 +2,8 @@
 return {
   layer = {
     { name = "one", tokens = 2, up = { prefetch = 1 } },
-    { name = "decode", per_expert = 1.25, least = 4, tokens = 128, down = { wave_rows = 8 } },
-    { name = "prefill_16", m = 16, per_expert = 11 },
+    { name = "decode", per_expert = 2.75, least = 4, tokens = 128, down = { wave_rows = 8 } },
+    { name = "prefill_16", m = 16, per_expert = 28 },
     { name = "prefill_48", m = 48 },
   },
   weighted_gemm = {
