@@ -15,7 +15,9 @@ WMMA = {
 PRODUCTS = {
     "gfx906": {"f32": FMA, "f16": "v_dot2_f32_f16", "bf16": FMA, "i8": "v_dot4_i32_i8"},
     "gfx908": MFMA | {"bf16": "v_mfma_f32_16x16x8bf16", "i8": "v_mfma_i32_16x16x16i8"},
-    "gfx90a": MFMA | {"bf16": "v_mfma_f32_16x16x16bf16_1k", "i8": "v_mfma_i32_16x16x16i8"},
+    # Its f16 instruction flushes subnormals.
+    "gfx90a": MFMA
+    | {"f16": MFMA["f32"], "bf16": "v_mfma_f32_16x16x16bf16_1k", "i8": "v_mfma_i32_16x16x16i8"},
     "gfx942": {
         **MFMA,
         "bf16": "v_mfma_f32_16x16x16_bf16",
@@ -66,10 +68,11 @@ def test_each_family_multiplies_with_its_own_instruction_on_wide_loads(compiled,
 @pytest.mark.parametrize("target", FLAGSHIPS)
 def test_tiles_keep_loads_in_flight_and_spend_little_beside_their_products(compiled, target):
     op = compiled(gemm("bf16"), target)["op"]
-    loops = [op.code(symbol).loop_with(MATRIX) for symbol in op.entries if op.code(symbol).count(MATRIX)]
-    tiled = [loop for loop in loops if loop.count("s_barrier")]
-    assert tiled
-    for loop in tiled:
+    # A split tile has no steps through LDS, and may be straight code.
+    staged = [symbol for symbol in op.entries if op.code(symbol).count(MATRIX) and "_split" not in symbol]
+    assert staged
+    for loop in (op.code(symbol).loop_with(MATRIX) for symbol in staged):
+        assert loop.count("s_barrier")
         assert not loop.matching(ALL_LOADS_AWAITED)
         assert loop.count("s_c?branch") == 1
         assert loop.count(VECTOR) <= 2.5 * loop.count(MATRIX)

@@ -80,7 +80,9 @@ def test_prefill_spends_under_four_instructions_on_a_weight(q4_k, tokens, tile):
         # An instruction takes 16 x 16 weights, and each 16 tokens of the tile take the same ones.
         weights = loop.count(product) * 16 * 16 / (tile / 16) / q4_k.wave
         assert loop.count(VECTOR) < 4 * weights
-        assert loop.count(LOAD) == loop.count(WIDE_LOAD) > 0
+        # The compiler trims a block's header where a round needs none of its last word.
+        trimmed = loop.count("global_load_(b96|dwordx3)")
+        assert loop.count(LOAD) == loop.count(WIDE_LOAD) + trimmed > 4 * trimmed
         assert not loop.matching(NARROW_LDS)
 
 
