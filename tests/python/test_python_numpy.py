@@ -13,15 +13,18 @@ import pytest
 import wavesmith as ws
 from python_rig import (
     DEVICE,
+    PLAIN_BOUND,
     QUANTISED_BOUND,
     ROUTER,
     E,
     H,
     error,
+    experts_spec,
     matrices,
     moe_spec,
     normal,
     route,
+    routed_tokens,
     swiglu_experts,
 )
 
@@ -76,6 +79,12 @@ def test_beta_adds_to_the_callers_own_y(layer, weights):
     part = y[:, ::2]
     assert layer(x=x, y=part, beta=0.5, **weights[0])["y"] is part
     np.testing.assert_allclose(y, expected, atol=1e-5)
+
+
+def test_a_table_is_built_from_a_stack_and_first_expert_shifts_the_ids():
+    kernel, tokens = ws.load(experts_spec('addressing = "table"'), device=DEVICE), routed_tokens(4)
+    y = kernel(**tokens, **matrices(), first_expert=1)["y"]
+    assert error(y, swiglu_experts(**tokens | {"ids": tokens["ids"] - 1}, **matrices())) < PLAIN_BOUND
 
 
 def test_no_tokens_give_empty_outputs(router):
