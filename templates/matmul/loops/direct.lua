@@ -37,6 +37,7 @@ function direct.lay_out(product, tile)
   end
   local depth = math.max(tile.pieces or 1, own_values // piece.values)
   local lds = 2 * tile.m * 16 * (chunks + (shape.tokens == 8 and (chunks - 1) // 8 * 2 or 0) + 1)
+    + 4 * #(operands[1].format.table or {})
   local weights = fragments * (shape.own_parts * (depth * piece.words * 3 // 2) + 8 * shape.w_parts)
   local tokens = 4 * sizes.ceil_div(tile.m * chunks, waves * target.wave)
   local sums = fragments * shape.rows * tile.m // target.wave

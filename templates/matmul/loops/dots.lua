@@ -62,7 +62,8 @@ function dots.choose(operand, all_rows, row, tunable)
   schedule.lanes = math.min(schedule.lanes or lanes_for(operand, long and 16 or 8), target.wave)
   schedule.wave_rows = math.max(wave_rows, target.wave // schedule.lanes)
   local one_row = math.min(schedule.rows, schedule.wave_rows * schedule.lanes // target.wave) == 1
-  schedule.registers = schedule.registers or one_row and piece_of(operand).words <= 12 and 64 or 80
+  local light = one_row and piece_of(operand).words <= 12 and not operand.format.table
+  schedule.registers = schedule.registers or light and schedule.light_registers or schedule.heavy_registers
   return schedule
 end
 

@@ -62,7 +62,10 @@ return {
   },
 
   -- One vector times a matrix. The words are those that a lane may have in flight.
-  dots = { threads = 256, rows = 2, plain_words = 32, quantised_words = 24, whole_row_words = 0, invariant_words = 48 },
+  dots = {
+    threads = 256, rows = 2, plain_words = 32, quantised_words = 24, whole_row_words = 0, invariant_words = 48,
+    light_registers = 64, heavy_registers = 80,
+  },
 
   -- Weights in any format times rounded rows. In a staged tile, every thread should have a piece to decode.
   tiles = {

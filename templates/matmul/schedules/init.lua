@@ -98,7 +98,7 @@ end
 
 schedules.choice_keys = {}
 for key in ([[batch buffers depth direct f16 fragments k lanes m n pieces prefetch registers resident rows skip split
-  tokens_first unroll wave_rows waves]]):gmatch("%S+") do
+  tokens_first unroll wave_rows waves invariant_words]]):gmatch("%S+") do
   schedules.choice_keys[key] = true
 end
 
