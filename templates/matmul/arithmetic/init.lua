@@ -36,7 +36,7 @@ function arithmetic.f16_problem(operands)
   if program.target.flushes_f16 then return "the chip flushes f16 subnormals" end
   if program.kernel.config.batch_invariant then return "batch_invariant multiplies in bf16" end
   for _, operand in ipairs(operands) do
-    if not operand.quantised and operand.format.name ~= "f16" then
+    if not (operand.quantised or operand.row_scales or operand.format.name == "f16") then
       return ("f16 lacks the range of %s"):format(operand.format.name)
     end
   end
