@@ -124,11 +124,12 @@ function Program.allot(per_token)
 end
 
 function Program:finish()
-  local entries = table.concat(self.entries, "\n"):gsub("\n +#pragma", "\n#pragma")
+  local entries = table.concat(self.entries, "\n")
   local texts = { prelude(self.target, self.uses) }
   for i, text in ipairs(self.library) do texts[i + 1] = text() end
   local library = prune(table.concat(texts, "\n"), entries)
-  return { source = library .. "\n" .. entries, variants = self.variants, tunables = self.tunables }
+  local source = (library .. "\n" .. entries):gsub("\n +#pragma", "\n#pragma")
+  return { source = source, variants = self.variants, tunables = self.tunables }
 end
 
 return Program

@@ -15,6 +15,7 @@ end
 
 local function emit(product, layout)
   units.include(product.program, layout.unit)
+  product.program.uses.f16_tiles = product.program.uses.f16_tiles or layout.arithmetic == "f16"
   product.program:include("matmul/loops/direct.hip.in")
   return "Tile().run(&lds, count, weight_row, x, token_row, done);"
 end
