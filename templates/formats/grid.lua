@@ -27,7 +27,7 @@ WS_FN unsigned ws_nibble_signs(unsigned bits, unsigned eighth) { return (bits & 
 // The same where the eighth sign makes the count of negative values even.
 WS_FN unsigned ws_even_signs(unsigned bits) { return ws_nibble_signs(bits, ws_popcount(bits & 127)); }
 
-// A run of iq2_xs or iq2_s, from two rows and their signs. The table holds 64 + the values.
+// A run of an iq2 format, from two rows and their signs. The table holds 64 + the values.
 WS_FN ws_run ws_iq2_run(const ws_words<2> &rows, const ws_words<2> &signs, unsigned d, unsigned nibble)
 {
     const unsigned codes[2] = {rows.w[0] | (signs.w[0] & 0x44444444u), rows.w[1] | (signs.w[1] & 0x44444444u)};

@@ -66,7 +66,10 @@ def test_every_scale_byte(name, target):
     rig, tensors = prepare(name, target)
     find, values = EVERY_BYTE[name]
     find(data_of(tensors)).T[...] = np.resize(values, N)
-    assert_each_weight(rig, tensors)
     x, w = np.random.default_rng(2).normal(0, 1, (16, K)), cref.dequantise(tensors)
     sizes = np.maximum(np.linalg.norm(w, axis=1), 1e-300)
     assert_within(rig.run_pooled(1, data_of(tensors) | {"x": x})["y"] / sizes, x @ w.T / sizes, BOUND)
+    # Tiles may hold neighbouring rows in f16, which has no room for a row of every power of two.
+    if name == "mxfp4_planar":
+        find(data_of(tensors)).T[...] = np.repeat([20, 100, 140, 235], N // 4)
+    assert_each_weight(rig, tensors)

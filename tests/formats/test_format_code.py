@@ -1,0 +1,43 @@
+"""Each format compiles at a real model's sizes, and stays in registers."""
+
+import importlib.metadata
+
+import cref
+import pytest
+from code_objects import read_bundle
+
+pytestmark = pytest.mark.full
+
+CHIPS = ["gfx906", "gfx1030", "gfx1100", "gfx1201", "gfx942"]
+SPECS = {
+    "experts": 'experts = 128, k = 8, hidden = 2048, intermediate = 768, formats = {{ gate = "{0}", up = "{0}", down = "{0}" }}',
+    "gemm": 'n = 4096, k = 4096, format = "{0}"',
+}
+
+
+@pytest.fixture(params=cref.GGML_FORMATS + cref.PLANAR_FORMATS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(params=SPECS)
+def spec(request, name, tmp_path):
+    fields = SPECS[request.param].format(name) + ", zeros = true" * (name == "int4_packed")
+    (tmp_path / "spec.lua").write_text(f'{request.param} "op" {{ {fields} }}')
+    return tmp_path / "spec.lua"
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_nothing_spills(wavesmith, spec, chip):
+    wavesmith("build", spec, "-o", spec.parent, "--target", chip, "--bundle-only")
+    read_bundle(wavesmith, spec.with_suffix(".wsb"))["op", chip].assert_sound()
+
+
+def test_nvrtc_compiles_it(wavesmith, spec):
+    cuda = importlib.metadata.distribution("nvidia-cuda-nvrtc").locate_file("nvidia/cu13")
+    wavesmith(
+        "build", spec, "-o", spec.parent, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": str(cuda)}
+    )
+    entries = read_bundle(wavesmith, spec.with_suffix(".wsb"))["op", "sm_90"].entries.values()
+    assert entries
+    assert [entry["symbol"] for entry in entries if entry["private_bytes"] or not entry["vgprs"]] == []
