@@ -73,3 +73,13 @@ def test_every_scale_byte(name, target):
     if name == "mxfp4_planar":
         find(data_of(tensors)).T[...] = np.repeat([20, 100, 140, 235], N // 4)
     assert_each_weight(rig, tensors)
+
+
+@pytest.mark.parametrize(("name", "target"), on_waves(["nvfp4_planar"]))
+def test_a_nan_scale_gives_nan_in_its_row_alone(name, target):
+    rig, tensors = prepare(name, target)
+    data = data_of(tensors)
+    data["w_scale"][3, 5], data["w_scale"][70, 0] = 0x7F, 0xFF
+    for tokens in (1, 40):
+        y = rig.run(tokens, data | {"x": 1})["y"]
+        assert (np.isnan(y) == np.isin(np.arange(N), [3, 70])).all()
