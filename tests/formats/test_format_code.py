@@ -15,7 +15,7 @@ SPECS = {
 }
 
 
-@pytest.fixture(params=cref.GGML_FORMATS + cref.PLANAR_FORMATS)
+@pytest.fixture(params=cref.FORMATS)
 def name(request):
     return request.param
 

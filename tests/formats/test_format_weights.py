@@ -10,7 +10,7 @@ from kernel_rig import WAVES, Rig, assert_within, distinct, pooled, slow
 N, K = 512, 256
 BOUND = 2.5e-2
 
-CASES = {name: {"format": name} for name in cref.GGML_FORMATS + cref.PLANAR_FORMATS} | {
+CASES = {name: {"format": name} for name in cref.FORMATS} | {
     "int4_zeros": {"format": "int4_packed", "zeros": True, "group": 32, "scale_dtype": "bf16"},
     "nvfp4_planar_odd": {"format": "nvfp4_planar", "k": 240},
 }

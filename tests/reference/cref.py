@@ -7,42 +7,14 @@ import math
 import numpy as np
 from binding import BUILD
 
-FORMATS = [
-    "f32",
-    "f16",
-    "bf16",
-    "fp8_block",
-    "q8_0",
-    "q4_0",
-    "q4_1",
-    "q5_0",
-    "q5_1",
-    "q2_k",
-    "q3_k",
-    "q4_k",
-    "q5_k",
-    "q6_k",
-    "iq4_nl",
-    "iq4_xs",
-    "iq2_xxs",
-    "mxfp4",
-]
-NEW_GGML_FORMATS = [
-    "iq1_s",
-    "iq1_m",
-    "iq2_xs",
-    "iq2_s",
-    "iq3_xxs",
-    "iq3_s",
-    "nvfp4",
-    "q1_0",
-    "q2_0",
-    "tq1_0",
-    "tq2_0",
+GGML_FORMATS = [
+    *["f32", "f16", "bf16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k"],
+    *["iq4_nl", "iq4_xs", "iq3_s", "iq3_xxs", "iq2_s", "iq2_xs", "iq2_xxs", "iq1_m", "iq1_s"],
+    *["mxfp4", "nvfp4", "q1_0", "q2_0", "tq1_0", "tq2_0"],
 ]
 # Those whose scales are tensors of their own.
 PLANAR_FORMATS = ["fp8_block", "int4_packed", "mxfp4_planar", "nvfp4_planar", "fp8_channel"]
-GGML_FORMATS = [name for name in FORMATS if name not in PLANAR_FORMATS] + NEW_GGML_FORMATS
+FORMATS = GGML_FORMATS + PLANAR_FORMATS
 SCORES = ["softmax", "sigmoid", "sqrt_softplus"]
 ACTIVATIONS = ["swiglu", "geglu", "relu2", "swiglu_clamp", "swiglu_late_clamp", "swiglu_oai", "situ"]
 

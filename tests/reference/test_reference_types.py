@@ -76,7 +76,7 @@ def test_f16_overflows_as_numpy_does():
 
 
 @pytest.mark.parametrize("global_scales", [False, True])
-@pytest.mark.parametrize("name", cref.GGML_FORMATS + cref.PLANAR_FORMATS)
+@pytest.mark.parametrize("name", cref.FORMATS)
 def test_random_matrices_are_seeded_centred_and_of_the_size_asked(name, global_scales):
     def draw(seed):
         return cref.dequantise(
@@ -90,7 +90,7 @@ def test_random_matrices_are_seeded_centred_and_of_the_size_asked(name, global_s
     assert not np.array_equal(values, draw(6))
 
 
-@pytest.mark.parametrize("name", cref.GGML_FORMATS[3:] + cref.PLANAR_FORMATS)
+@pytest.mark.parametrize("name", cref.FORMATS[3:])
 def test_every_bit_of_a_block_is_drawn(name):
     info = cref.describe(name)
     sizes = 2.0 ** np.arange(-12, 18)
