@@ -12,7 +12,8 @@ pytestmark = [pytest.mark.full, pytest.mark.download]
 MODEL, LAYERS = "ibm-granite/granite-3.1-1b-a400m-instruct", 24
 # llama-perplexity scores the second half of each chunk, and gives no figures for under 100 tokens.
 CHUNK_TOKENS = 128
-CHUNKS = int(os.environ.get("LLAMA_TEST_CHUNKS", "2"))
+# Rounding moves each token's loss at random, so a bar of 0.5% needs thousands of tokens.
+CHUNKS = int(os.environ.get("LLAMA_TEST_CHUNKS", "32"))
 # One thread, because ggml's spin while they wait for each other.
 PERPLEXITY_FLAGS = ("--ctx-size", CHUNK_TOKENS, "--threads", 1, "--no-warmup", "--no-repack")
 
