@@ -5,7 +5,7 @@ return {
     { name = "one", tokens = 2, up = { prefetch = 1 } },
     { name = "decode", per_expert = 1.75, least = 4, tokens = 128, down = { wave_rows = 8 } },
     { name = "prefill_16", m = 16, per_expert = 16 },
-    { name = "prefill_48", m = 48, per_expert = 60 },
+    { name = "prefill_48", m = 48, per_expert = 48 },
     { name = "prefill_96", m = 96 },
   },
   dots = { whole_row_words = 36 },
