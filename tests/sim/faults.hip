@@ -112,7 +112,9 @@ WS_KERNEL(64, 1) void copy_and_wait(int *out, int left)
     lds[t] = lds[64 + t] = 7;
     __builtin_amdgcn_s_barrier();
     for (int i = 0; i < 2; i++) __builtin_amdgcn_global_load_lds(values + i, lds + 64 * i, 4, 0, 0);
-    if (left >= 0) __builtin_amdgcn_s_waitcnt(0x0f70 | left);
-    else __builtin_amdgcn_s_barrier();
+    if (left >= 0)
+        __builtin_amdgcn_s_waitcnt(0x0f70 | left);
+    else
+        __builtin_amdgcn_s_barrier();
     out[t] = lds[t ^ 1], out[64 + t] = lds[64 + (t ^ 1)];
 }
