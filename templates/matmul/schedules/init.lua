@@ -37,7 +37,7 @@ local function piece_of(product) return direct.piece(product.operands[1], "bf16"
 -- Each says whether the product meets the value that a row gives.
 local conditions = {
   stage = function(stage, product) return product.stage == stage end,
-  signed = function(signed, product) return (product.operands[1].format.signed == true) == signed end,
+  table = function(has, product) return (product.operands[1].format.table ~= nil) == has end,
   piece_values = function(values, product) return piece_of(product).values == values end,
   most_piece_words = function(words, product) return piece_of(product).words <= words end,
   copied = function(_, product)
