@@ -1,5 +1,5 @@
--- CDNA. Modelled. Gate and up take f16 where the chip keeps its subnormals. For down, that would need
--- one more launch, which costs what it saves.
+-- CDNA. Modelled. Gate and up take f16 where the chip keeps its subnormals. For down, that would need one more
+-- launch, which costs what it saves.
 return {
   layer = {
     { name = "one", tokens = 2, up = { prefetch = 1 } },
@@ -11,10 +11,14 @@ return {
   dots = { whole_row_words = 36 },
   tiles = {
     { loop = "direct", stage = "dense", m = 16, n = 64, k = 128, fragments = 1, unroll = 2, arithmetic = "f16" },
-    { loop = "direct", stage = "dense", n = 128, k = 64, unroll = 2, arithmetic = "f16" },
+    { loop = "direct", stage = "dense", n = 128, k = 64, batch = 1, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 16, piece_values = 32, n = 128, k = 256, batch = 1, unroll = 2,
+      arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 16, n = 128, k = 128, batch = 1, unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 48, n = 128, k = 128, unroll = 2, arithmetic = "f16" },
-    { loop = "direct", stage = "up", m = 96, n = 256, k = 64, skip = 32, unroll = 2, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 96, most_piece_words = 15, table = false, n = 256, k = 64, skip = 32,
+      unroll = 2, arithmetic = "f16" },
+    { loop = "direct", stage = "up", m = 96, n = 256, k = 64, batch = 1, skip = 32, arithmetic = "f16" },
     { loop = "direct", m = 16, n = 128, k = 128, batch = 1 },
     { loop = "direct", m = 96, n = 256, k = 64, skip = 32 },
     { loop = "direct", n = 128, k = 64 },
