@@ -1,10 +1,12 @@
 /* A build, from start to end: generate, compile, and only then write, so that a failure leaves the previous
  * build whole. gen/lua/core/generate.lua and folder.lua describe the tables. */
 #include "gen/compiler.h"
+#include "gen/files.h"
 #include "gen/folder.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The stack of `run_build`. */
 enum { PRODUCT = 1, FOLDER, JOBS };
@@ -15,6 +17,7 @@ typedef struct build {
     gen_build_report report;
     gen_job *jobs;
     size_t job_count;
+    int lock;
 } build;
 
 static void push_options(lua_State *lua, const build *run)
@@ -87,8 +90,12 @@ static void run_build(lua_State *lua, void *context)
     compile(lua, run);
     take_objects(lua, run);
 
+    /* Another spec may be on its way into the same folder, as under `make -j`. */
+    gen_error err;
+    gen_raise_if(lua, gen_make_folder(run->options->folder, &err), &err);
+    run->lock = gen_lock_folder(run->options->folder);
     lua_pushvalue(lua, PRODUCT);
-    lua_pushvalue(lua, FOLDER);
+    gen_push_folder(lua, run->options->folder);
     gen_push_bundle(lua, PRODUCT);
     run->report.bundle_bytes = lua_rawlen(lua, -1);
     gen_call_in(lua, "core.folder", "files", 3);
@@ -100,8 +107,9 @@ static void run_build(lua_State *lua, void *context)
 gen_status gen_build(gen_spec *spec, const gen_build_options *options, gen_build_report *report,
                      gen_error *err)
 {
-    build run = {.spec = spec, .options = options};
+    build run = {.spec = spec, .options = options, .lock = -1};
     const gen_status status = gen_protect(spec->lua, run_build, &run, err);
+    if (run.lock >= 0) close(run.lock);
     for (size_t i = 0; i < run.job_count; i++) {
         free(run.jobs[i].object);
         free(run.jobs[i].log);

@@ -4,11 +4,13 @@
 #include "os.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 bool gen_has_extension(const char *path, const char *extension)
@@ -56,4 +58,11 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 void gen_remove_folder(const char *path)
 {
     if (path) nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+int gen_lock_folder(const char *path)
+{
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) TEMP_FAILURE_RETRY(flock(folder, LOCK_EX));
+    return folder;
 }

@@ -16,6 +16,9 @@ gen_status gen_read_file(const char *path, size_t limit, char **bytes, size_t *s
 /* Makes the folder and its parents. */
 gen_status gen_make_folder(const char *path, gen_error *err);
 
+/* Waits until no other command holds the folder. Closing the result, unless it is negative, lets it go. */
+int gen_lock_folder(const char *path);
+
 /* Makes a private folder in TMPDIR. The caller removes it, and frees `path`. */
 gen_status gen_temporary_folder(char **path, gen_error *err);
 

@@ -1,17 +1,16 @@
 /* Reads and writes tuning files. gen/lua/core/tuning.lua knows what they hold. */
 #define _GNU_SOURCE
+#include "gen/files.h"
 #include "gen/host.h"
 #include "gen/json_table.h"
 #include "gen/outputs.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <json-c/json.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -154,8 +153,7 @@ static int lock_folder_of(const char *path)
 {
     char *place = realpath(path, NULL);
     if (!place) place = gen_format("%s", path);
-    const int folder = open(dirname(place), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0) TEMP_FAILURE_RETRY(flock(folder, LOCK_EX));
+    const int folder = gen_lock_folder(dirname(place));
     free(place);
     return folder;
 }

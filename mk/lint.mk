@@ -1,5 +1,5 @@
 SOURCE_FOLDERS := $(wildcard bench cli examples gen integrations reference runtime scripts sim specs templates tests)
-sources = $(sort $(shell find $(SOURCE_FOLDERS) -name '$(1)'))
+sources = $(sort $(shell find $(SOURCE_FOLDERS) -type f -name '$(1)'))
 
 # `make lint-tidy TIDY_FILES=sim/block.c` checks one file. Examples include headers that a build writes.
 # A module.mk adds the flags that its files need to TIDY_EXTRA_FLAGS, and lists in TIDY_ELSEWHERE those that need

@@ -34,7 +34,7 @@ def test_nothing_spills(wavesmith, spec, chip):
 
 
 def test_nvrtc_compiles_it(wavesmith, spec):
-    cuda = importlib.metadata.distribution("nvidia-cuda-nvrtc").locate_file("nvidia/cu13")
+    cuda = importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12").locate_file("nvidia/cuda_nvrtc")
     wavesmith(
         "build", spec, "-o", spec.parent, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": str(cuda)}
     )

@@ -87,6 +87,16 @@ def test_specs_with_a_kernel_of_one_name_share_a_folder(wavesmith, tmp_path):
     assert len(list(first.out.glob("gfx1100/*"))) == 6
 
 
+def test_a_spec_that_enters_the_folder_during_a_compile_is_kept_apart(wavesmith, build_dir, tmp_path):
+    slow, quick = Workspace(wavesmith, tmp_path, "a"), Workspace(wavesmith, tmp_path, "b")
+    quick.spec.write_text(CHANGED)
+    other = f"'{build_dir}/wavesmith' build '{quick.spec}' -o '{quick.out}' -t gfx1100 >&2"
+    slow.build(ROUTER, env=slow.with_clang(f"PATH='{os.environ['PATH']}'\n{other}\nexec clang-22 \"$@\""))
+    files = slow.files()
+    assert files["gfx1100/r.hsaco"] in files["b.wsb"]
+    assert files["gfx1100/a.r.hsaco"] in files["a.wsb"]
+
+
 def test_a_copy_of_the_bundle_is_no_other_spec(work):
     work.generate(ROUTER)
     work.bundle.rename(work.out / "backup.wsb")

@@ -33,14 +33,20 @@ local function stem_of(folder, name, build)
   return build.place
 end
 
--- Gives each build its paths, and returns those to compile. core/objects.lua takes the results.
-local function jobs(product, folder)
-  local list = {}
+local function give_paths(product, folder)
   for _, build in ipairs(product.builds) do
-    local record, nvidia = build.record, build.target.vendor == "nvidia"
     build.place = build.target.name .. "/" .. build.kernel.name
     build.stem = stem_of(folder, product.name, build)
-    build.object_path = build.stem .. (nvidia and ".cubin" or ".hsaco")
+    build.object_path = build.stem .. (build.target.vendor == "nvidia" and ".cubin" or ".hsaco")
+  end
+end
+
+-- Returns the builds to compile. core/objects.lua takes the results.
+local function jobs(product, folder)
+  local list = {}
+  give_paths(product, folder)
+  for _, build in ipairs(product.builds) do
+    local record, nvidia = build.record, build.target.vendor == "nvidia"
     if build.compile and not product.options.sources_only then
       list[#list + 1] = {
         build = record, target = build.target, nvidia = nvidia, chip = build.target.name, source = record.source,
@@ -96,6 +102,7 @@ end
 local function files(product, folder, bundle)
   local list = {}
   local function add(path, mark, text) list[#list + 1] = { path = path, mark = mark, text = text } end
+  give_paths(product, folder) -- the folder may have changed during the compiles
   for _, build in ipairs(product.builds) do add_build(add, product, folder, build) end
   add_c_files(add, product, folder, bundle)
   add(product.name .. ".wsb", BUNDLE, bundle)
