@@ -13,6 +13,13 @@ function Operand.plain(type)
   return { name = type, plain = true, values = 1, bytes = bytes, align = bytes, planes = {} }
 end
 
+-- The bytes of one packed matrix.
+local function matrix_bytes(self)
+  for _, tensor in ipairs(self.program.kernel.signature.tensors) do
+    if tensor.name == self.source then return tensor.shape[#tensor.shape - 1] * self.row_bytes end
+  end
+end
+
 -- `name` is the parameter's, `format` a weight format or its name, and `length` the values in a row. The options are
 -- `stacked`, for a matrix of each expert, and the tensor that is its `source`, by default `name`.
 function Operand.new(program, name, format, length, options)
@@ -27,7 +34,9 @@ function Operand.new(program, name, format, length, options)
   end
   -- What the fast loads ask of the tensor, on a target that has no wide loads at any address.
   if format.plain and self.row_bytes % 16 == 0 and not target.unaligned then self.align = 16 end
-  if self.quantised and format.align < WINDOW and not target.unaligned then self.ends = WINDOW end
+  if self.quantised and format.align < WINDOW and not target.unaligned and matrix_bytes(self) % WINDOW == 0 then
+    self.ends = WINDOW
+  end
   program:include("matmul/operands/plain.hip.in")
   return self
 end
@@ -73,7 +82,7 @@ function Operand:piece(to, options)
   if self.quantised then
     local loads, words = loads_of(self, unaligned), 0
     for _, load in ipairs(loads) do words = words + load.words end
-    local name = "ws_" .. (format.id or format.name) .. (unaligned and self.ends and "_unaligned" or "")
+    local name = "ws_" .. (format.id or format.name) .. (self.ends and not unaligned and "_windows" or "")
     local function type()
       include_format(self, name, loads)
       return ("ws_quantised<%s, ws_%s, %d>"):format(name, to, self.length)
