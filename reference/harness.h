@@ -11,9 +11,10 @@
 #include "reference.h"
 
 typedef enum wsr_layout {
-    WSR_PACKED,  /* strides of 0 */
-    WSR_ALIGNED, /* padded strides; they and the pointer are multiples of the test's `alignment` */
-    WSR_ODD      /* padded strides; they and the pointer have the least legal alignment */
+    WSR_PACKED,    /* strides of 0 */
+    WSR_ALIGNED,   /* padded strides; they and the pointer are multiples of the test's `alignment` */
+    WSR_ODD,       /* padded strides; they and the pointer have the least legal alignment */
+    WSR_ROUND_ENDS /* as WSR_ALIGNED, but rows are padded by `alignment`, so it ends as a packed one does */
 } wsr_layout;
 
 typedef enum wsr_inputs {
@@ -36,6 +37,7 @@ typedef struct wsr_case {
     wsr_inputs inputs;
     bool by_name;        /* no launch would choose the variant, so the test asks for it */
     const char *aligned; /* under WSR_ODD, the tensors that the variant needs aligned, each between spaces */
+    const char *ends; /* likewise those whose ends it needs aligned. Unless packed, they are WSR_ROUND_ENDS */
     float beta;
     int32_t first_expert;
 } wsr_case;

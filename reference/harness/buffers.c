@@ -60,6 +60,7 @@ bool wsr_buffer_open(wsr_buffer *buffer, ws_device *device, const wsr_tensor *sh
         (wsr_buffer){device, placement, .mapped = placement.ends_only && shape->experts > 1,
                      .offset = GUARD_BYTES + (spaced ? (size_t)expert_alignment : 0), .rows = shape->rows};
     buffer->row_stride = packed ? row_bytes : padded(row_bytes, placement.alignment);
+    if (placement.layout == WSR_ROUND_ENDS) buffer->row_stride = row_bytes + placement.alignment;
     const int64_t expert_bytes = shape->rows * buffer->row_stride;
     buffer->expert_stride = spaced ? padded(expert_bytes, expert_alignment) : expert_bytes;
     buffer->size = buffer->offset + (size_t)(shape->experts * buffer->expert_stride) + GUARD_BYTES;

@@ -27,6 +27,7 @@ static wsr_layout layout_of(const wsr_case *c, const char *tensor)
 {
     char word[64];
     (void)snprintf(word, sizeof word, " %s ", tensor);
+    if (c->ends && strstr(c->ends, word)) return WSR_ROUND_ENDS;
     return c->aligned && strstr(c->aligned, word) ? WSR_ALIGNED : c->layout;
 }
 

@@ -27,18 +27,21 @@ local function token_counts(variant, large)
   return counts
 end
 
-local function needs(variant)
+-- The tensors of one of a variant's conditions, each between spaces, or nil.
+local function spaced(condition)
   local names = {}
-  for name in pairs(variant.align or {}) do names[#names + 1] = name end
+  for name in pairs(condition or {}) do names[#names + 1] = name end
   table.sort(names)
-  return names
+  return #names > 0 and " " .. table.concat(names, " ") .. " " or nil
 end
 
--- The variant that a launch takes when the tensors in `aligned` are aligned, or all of them for nil.
-local function taken(variants, tokens, aligned)
+-- The variant that a launch takes when only the conditions of the variant `met` hold, or all of them for nil.
+local function taken(variants, tokens, met)
   for _, variant in ipairs(variants) do
     local fits = holds(variant, tokens)
-    for name in pairs(variant.align or {}) do fits = fits and (not aligned or aligned[name] ~= nil) end
+    for _, kind in ipairs(met and { "align", "ends" } or {}) do
+      for name in pairs(variant[kind] or {}) do fits = fits and (met[kind] or {})[name] ~= nil end
+    end
     if fits then return variant end
   end
 end
@@ -47,14 +50,16 @@ end
 local function layouts_for(variants, variant, tokens)
   local layouts = {}
   if taken(variants, tokens) == variant then layouts[1] = "WSR_ALIGNED" end
-  if taken(variants, tokens, variant.align or {}) == variant then layouts[#layouts + 1] = "WSR_ODD" end
+  if taken(variants, tokens, variant) == variant then layouts[#layouts + 1] = "WSR_ODD" end
   return layouts
 end
 
 local function new_case(variant, tokens, layout, plain)
-  local names = needs(variant)
-  local aligned = layout == "WSR_ODD" and #names > 0 and " " .. table.concat(names, " ") .. " " or nil
-  return { variant = variant.name, tokens = tokens, layout = layout, aligned = aligned, plain = plain }
+  return {
+    variant = variant.name, tokens = tokens, layout = layout, plain = plain,
+    aligned = layout == "WSR_ODD" and spaced(variant.align) or nil,
+    ends = layout ~= "WSR_PACKED" and spaced(variant.ends) or nil,
+  }
 end
 
 local function ordinary_cases(variants, variant, large)
@@ -97,6 +102,11 @@ return function(variants, large, hard_inputs)
     for _, inputs in ipairs(hard_inputs) do
       own[#own + 1] = small_case(variants, variant, large)
       own[#own].inputs = inputs
+    end
+    -- A table's rows may end on a multiple by chance, and then a launch would take an earlier variant.
+    for _, case in ipairs(own) do
+      local first = taken(variants, case.tokens) or variant
+      case.by_name = case.by_name or spaced(first.ends) ~= spaced(variant.ends)
     end
     table.move(own, 1, #own, #cases + 1, cases)
     for _, bytes in pairs(variant.align or {}) do alignment = math.max(alignment, bytes) end
