@@ -138,6 +138,19 @@ def test_the_cases_visit_both_ends_of_every_variant(wavesmith, built):
             assert all(f'"{variant["name"]}", .tokens = {end}, .layout = WSR_ODD' in text for end in ends)
 
 
+@pytest.mark.parametrize("rows", [32, 33])  # of 34 bytes, so only the first matrix can end on a multiple of 8
+def test_each_case_meets_its_variants_condition_on_ends(wavesmith, compile_test, tmp_path, rows):
+    spec = write(tmp_path, f'gemm "w" {{ n = {rows}, k = 32, format = "q8_0" }}')
+    wavesmith("build", spec, "-o", tmp_path, "--target", "portable32", "--sources-only")
+    text = (tmp_path / "portable32/w_test.c").read_text().replace(", .by_name = true", "")
+    assert (".ends" in text) == (rows == 32)
+    program = compile_test(f"ends{rows}", re.sub(r"\.tokens = [1-9]\d*", ".tokens = 1, .by_name = 1", text))
+    done = subprocess.run(
+        [program, tmp_path / "my spec.wsb", "sim:portable32"], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout
+
+
 def test_without_a_gpu_it_simulates_one_target_of_each_family(wavesmith, tmp_path):
     hidden = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1", "TMPDIR": str(tmp_path)}
     spec = write(tmp_path, SPEC)
