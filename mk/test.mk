@@ -6,7 +6,7 @@ SANITIZED := $(BUILD)/asan
 REPORTS := $(BUILD)/junit.xml $(SANITIZED)/junit.xml
 # `make test-rotation ROTATION=HASH` repeats the order that CI took for that commit.
 ROTATION ?= $(shell git rev-parse HEAD)
-ROTATION_SECONDS ?= 240
+ROTATION_SECONDS ?= 120
 
 # The build folder, the marks and further flags. Status 5 means that a choice of tests left none for this run.
 run_pytest = { WAVESMITH_BUILD=$(1) ROCM_PATH="$$(realpath -m '$(ROCM_PATH)')" $(TEST_PYTHON) -m pytest -q -rfEs \

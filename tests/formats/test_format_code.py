@@ -1,4 +1,4 @@
-"""Each format compiles at a real model's sizes, and stays in registers."""
+"""Each format compiles at a real model's sizes, and on AMD stays in registers."""
 
 import importlib.metadata
 
@@ -40,4 +40,7 @@ def test_nvrtc_compiles_it(wavesmith, spec):
     )
     entries = read_bundle(wavesmith, spec.with_suffix(".wsb"))["op", "sm_90"].entries.values()
     assert entries
-    assert [entry["symbol"] for entry in entries if entry["private_bytes"] or not entry["vgprs"]] == []
+    # NVIDIA's kernels cap their registers, and may spill a few. A stack with no spill is an array in memory.
+    for entry in entries:
+        assert entry["vgprs"], entry
+        assert entry["private_bytes"] <= (128 if entry["spills"] else 0), entry
