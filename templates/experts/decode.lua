@@ -95,7 +95,8 @@ local function up_step(layer, range, arrays, route)
     grid = { { per_token = config.k }, slot_blocks },
     env = {
       layer = layer, router = route and route.config, vectors = vectors, calls = calls, slots = slots, arrays = arrays,
-      copies = copies, prefetch = prefetch, tile = { features = features, wave_rows = wave_rows },
+      copies = copies, prefetch = prefetch, touches = layer.tabled and range.name == "one",
+      tile = { features = features, wave_rows = wave_rows },
     },
   }
 end
@@ -140,7 +141,10 @@ local function down_step(layer, range, arrays)
     block = block, resident = dots.resident(schedule, block),
     lds = bytes_of(copies) + sizes.round_up(4 * columns * (config.k + (shared and 1 or 0)), 16),
     grid = { { per_token = 1 }, sizes.ceil_div(config.hidden, columns) },
-    env = { layer = layer, tile = tile, calls = calls, slots = slots, arrays = arrays, copies = copies },
+    env = {
+      layer = layer, tile = tile, calls = calls, slots = slots, arrays = arrays, copies = copies,
+      touches = layer.tabled and range.name == "one",
+    },
   }
 end
 

@@ -56,6 +56,9 @@ local function prepare_step(layer, m, arrays, types)
   local program, config = layer.program, layer.config
   local share = sizes.ceil_div(config.experts, SORTERS)
   local sorters = sizes.ceil_div(config.experts, share)
+  -- An f16 row's scale needs all of the row, so one wave has it.
+  local waves = sizes.MAX_THREADS // program.target.wave
+  local split = arrays.scales and 1 or math.min(waves, sizes.power_below(config.hidden // (16 * program.target.wave)))
   local slot_parameters, slots = layer:slots()
   local parameters = {
     program:tensor("x"), slot_parameters, Program.scratch("order", arrays.order, true),
@@ -68,8 +71,8 @@ local function prepare_step(layer, m, arrays, types)
   return program:step {
     name = "prepare_" .. table.concat(types, "_"), template = "experts/prepare.hip.in", parameters = parameters,
     block = sizes.MAX_THREADS, lds = 4 * (share + 3),
-    grid = { sizes.merged(sizes.tiles(sizes.MAX_THREADS // program.target.wave), { plus = sorters }) },
-    env = { layer = layer, slots = slots, sorters = sorters, share = share, types = types },
+    grid = { sizes.merged(sizes.tiles(waves // split), { plus = sorters }) },
+    env = { layer = layer, slots = slots, sorters = sorters, share = share, types = types, split = split },
   }
 end
 

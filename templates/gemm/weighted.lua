@@ -18,7 +18,8 @@ end
 
 local function vector_steps(product, range)
   local program, w = product.program, product.operands[1]
-  local schedule = dots.choose(w, product.rows, {}, { name = range.name, tokens = matmul.trial_tokens(range) })
+  local own = range.dots and schedules.applies(range.dots, product) and range.dots or {}
+  local schedule = dots.choose(w, product.rows, own, { name = range.name, tokens = matmul.trial_tokens(range) })
   local block, rows = schedule.waves * program.target.wave, schedule.waves * schedule.wave_rows
   local input = { vector = "lds.vector", exact = "x", type = "ws_" .. program.kernel.config.dtype }
   return { program:step {

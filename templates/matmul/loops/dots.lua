@@ -53,8 +53,8 @@ function dots.choose(operand, all_rows, row, tunable)
 
   schedule.waves, schedule.operand = schedule.waves or schedule.threads // target.wave, operand
   if is_invariant(operand) then
-    schedule.wave_rows, schedule.waves = units.of({ program = program, operands = { operand } }).direct.rows, 1
-    return sizes.merged(schedule, { registers = 256 })
+    schedule.wave_rows = units.of({ program = program, operands = { operand } }).direct.rows
+    return sizes.merged(schedule, { waves = 1, registers = 256 }, row and row.invariant, choice)
   end
   local even_share = sizes.power_above(sizes.ceil_div(all_rows * target.wave, THREADS_PER_UNIT * target.units))
   local wave_rows = schedule.wave_rows or sizes.clamp(even_share, 4, 8)
@@ -63,6 +63,7 @@ function dots.choose(operand, all_rows, row, tunable)
   schedule.wave_rows = math.max(wave_rows, target.wave // schedule.lanes)
   local one_row = math.min(schedule.rows, schedule.wave_rows * schedule.lanes // target.wave) == 1
   local light = one_row and piece_of(operand).words <= 12 and not operand.format.table
+    and #operand.format.planes == 0
   schedule.registers = schedule.registers or light and schedule.light_registers or schedule.heavy_registers
   return schedule
 end

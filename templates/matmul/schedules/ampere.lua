@@ -7,6 +7,7 @@ return {
     { loop = "direct", m = 16, n = 128, k = 128, batch = 1 },
     { loop = "direct", m = 48, n = 128, k = 128 },
     { loop = "direct", m = 48, n = 128, k = 64 },
+    { loop = "direct", m = 64, stage = "dense", n = 256, k = 128, skip = 32 },
     { loop = "direct", m = 64, n = 128, k = 128, skip = 32 },
     { loop = "direct", m = 96, piece_values = 32, n = 256, k = 128, skip = 32 },
     { loop = "direct", m = 96, n = 256, k = 64, skip = 32 },

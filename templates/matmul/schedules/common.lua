@@ -46,8 +46,8 @@ end
 return {
   -- Which variant of a layer serves which token counts.
   layer = {
-    { name = "one", tokens = 2, up = { prefetch = 1 } },
-    { name = "decode", per_expert = 1.25, least = 4, tokens = 128, down = { wave_rows = 8 } },
+    { name = "one", tokens = 2, up = { prefetch = 1, registers = 80 }, down = { registers = 80 } },
+    { name = "decode", per_expert = 1.25, least = 4, tokens = 128, down = { wave_rows = 16, registers = 80 } },
     { name = "prefill_16", m = 16, per_expert = 11 },
     { name = "prefill_48", m = 48, per_expert = 44 },
     { name = "prefill_96", m = 96 },
@@ -55,7 +55,7 @@ return {
 
   -- The same for a `gemm` with a weight format.
   weighted_gemm = {
-    { name = "vector", tokens = 6 },
+    { name = "vector", tokens = 6, dots = { most_rows_per_unit = 64, lanes = 16, wave_rows = 2 } },
     { name = "tile_16", m = 16, fill = { m = 16, n = 64, blocks = 2 } },
     { name = "tile_64", m = 64, fill = { m = 96, n = 256, blocks = 2 } },
     { name = "tile_96", m = 96 },
