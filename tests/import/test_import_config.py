@@ -45,10 +45,11 @@ def test_each_family_has_its_rule(imported, family):
     assert list(kernels) == (names if len(names) > 1 else ["layer"])
 
 
-def test_every_family_builds(imported, wavesmith, tmp_path):
+@pytest.mark.parametrize("target", ["portable32", pytest.param("jit", marks=pytest.mark.full)])
+def test_every_family_builds(imported, wavesmith, tmp_path, target):
     for family, (config, _) in FAMILIES.items():
         imported(config, "-o", tmp_path / f"{family}.lua")
-        wavesmith("build", tmp_path / f"{family}.lua", "-o", tmp_path / family, "--target", "jit")
+        wavesmith("build", tmp_path / f"{family}.lua", "-o", tmp_path / family, "--target", target)
         assert (tmp_path / family / f"{family}.wsb").is_file()
 
 

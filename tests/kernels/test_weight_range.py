@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kernel_rig import FAMILIES, Rig, assert_within, distinct, pooled, slow
+from kernel_rig import FAMILIES, GPU, Rig, assert_within, distinct, pooled, slow
 from layers import layer, random_inputs, random_matrix
 
 BOUND = 2.5e-2
@@ -49,3 +49,15 @@ def test_gemm(name, target):
     mixed = random_matrix(rig, "w", 1, 2)
     mixed["w"][-1, rig.infos["w"].row_bytes // 2 :] = large["w"][-1, rig.infos["w"].row_bytes // 2 :]
     check(rig, mixed)
+
+
+@pytest.mark.parametrize("target", ["gfx1201", slow("gfx1100"), slow("gfx1030"), slow("gfx942")])
+@pytest.mark.skipif(bool(GPU), reason="this machine has a GPU, whose own schedules may not multiply in f16")
+def test_ordinary_weights_keep_to_f16(target):
+    """The sums in f32 would also hide a broken tile. Rows of x that pick one weight show which ran."""
+    rig = Rig("gemm", {"n": 72, "k": 256, "dtype": "f32", "format": "q4_k"}, target)
+    inputs = {"x": np.eye(16, 256, dtype=np.float32)} | random_matrix(rig, "w", 1, 1)
+    got, want = rig.run(16, inputs)["y"], rig.reference(16, inputs)["y"]
+    assert_within(got, want, 1e-3)
+    assert (got == got.astype(np.float16)).all()
+    assert (want != want.astype(np.float16)).any()
