@@ -85,5 +85,5 @@ bench-llama: setup-test llama-programs
 
 TIDY_ELSEWHERE += $(LLAMA_SOURCES)
 lint: lint-llama
-lint-llama: setup-lint setup-llama
+lint-llama: setup-lint setup-llama $(BUILD)/include/wavesmith.h $(BUILD)/include/wavesmith_gen.h
 	printf '%s\n' $(LLAMA_SOURCES) | xargs -P $(JOBS) -I FILE clang-tidy-22 --quiet FILE -- $(TIDY_FLAGS) $(LLAMA_CPPFLAGS)
