@@ -26,5 +26,5 @@ lint-python:
 	$(TEST_PYTHON) -m ruff format --check --quiet
 	$(TEST_PYTHON) -m mypy
 
-lint-tidy: $(EXAMPLE_HEADERS)
+lint-tidy: $(EXAMPLE_HEADERS) $(REFERENCE_HEADERS)
 	printf '%s\n' $(TIDY_FILES) | xargs -P $(JOBS) -I FILE clang-tidy-22 --quiet FILE -- $(TIDY_FLAGS)
