@@ -1,5 +1,6 @@
 """Fixtures that every test area shares."""
 
+import importlib.metadata
 import os
 import subprocess
 from pathlib import Path
@@ -32,6 +33,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no shared data beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def nvrtc_root():
+    """The root of a real NVRTC: by default the oldest release that the runtime takes, which set-up installs."""
+    return os.environ.get("CUDA_PATH") or str(
+        importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12").locate_file("nvidia/cuda_nvrtc")
+    )
 
 
 @pytest.fixture(scope="session")

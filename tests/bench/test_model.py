@@ -1,6 +1,5 @@
 """`wavesmith inspect --card`: its counts on listings whose answers are known, and its times on real code."""
 
-import importlib.metadata
 import json
 import os
 
@@ -125,13 +124,10 @@ def test_staging_that_a_branch_guards_is_charged_and_a_rare_loop_is_not(listed):
     assert issue_us("rare:", load, *[ADD] * 32, "s_cbranch_execnz 1 -> rare") == pytest.approx(bare)
 
 
-def test_nvidias_listing_is_counted_too(wavesmith, spec, tmp_path):
-    cuda = os.environ.get("CUDA_PATH") or importlib.metadata.distribution("nvidia-cuda-nvrtc").locate_file(
-        "nvidia/cu13"
-    )
+def test_nvidias_listing_is_counted_too(wavesmith, spec, tmp_path, nvrtc_root):
     path = spec('gemm "product" { n = 64, k = 64, dtype = "f16", tile = { m = 32, n = 64, k = 64 } }')
     wavesmith(
-        "build", path, "-o", tmp_path, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": str(cuda)}
+        "build", path, "-o", tmp_path, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": nvrtc_root}
     )
     (build,) = json.loads(wavesmith("inspect", tmp_path / "model.wsb", "--json").stdout)["kernels"][0][
         "builds"

@@ -1,7 +1,5 @@
 """Each format compiles at a real model's sizes, and on AMD stays in registers."""
 
-import importlib.metadata
-
 import cref
 import pytest
 from code_objects import read_bundle
@@ -33,10 +31,9 @@ def test_nothing_spills(wavesmith, spec, chip):
     read_bundle(wavesmith, spec.with_suffix(".wsb"))["op", chip].assert_sound()
 
 
-def test_nvrtc_compiles_it(wavesmith, spec):
-    cuda = importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12").locate_file("nvidia/cuda_nvrtc")
+def test_nvrtc_compiles_it(wavesmith, spec, nvrtc_root):
     wavesmith(
-        "build", spec, "-o", spec.parent, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": str(cuda)}
+        "build", spec, "-o", spec.parent, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": nvrtc_root}
     )
     entries = read_bundle(wavesmith, spec.with_suffix(".wsb"))["op", "sm_90"].entries.values()
     assert entries

@@ -1,7 +1,6 @@
 """The compilers that are libraries. hipRTC's fatal errors end its caller, so each kind of source meets it here."""
 
 import ctypes.util
-import importlib.metadata
 import os
 import shutil
 import subprocess
@@ -68,12 +67,8 @@ def test_a_missing_compiler_is_named(work, target, library, names):
 
 
 @pytest.fixture(scope="module")
-def nvrtc():
-    """An environment with a real NVRTC: CUDA_PATH's, or else the package in scripts/requirements.txt."""
-    if os.environ.get("CUDA_PATH"):
-        return {}
-    package = importlib.metadata.distribution("nvidia-cuda-nvrtc-cu12")
-    return {"CUDA_PATH": str(package.locate_file("nvidia/cuda_nvrtc"))}
+def nvrtc(nvrtc_root):
+    return {"CUDA_PATH": nvrtc_root}
 
 
 def test_nvrtc_gives_a_cubin_whose_registers_outlast_a_rebuild(work, nvrtc):

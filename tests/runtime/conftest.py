@@ -1,4 +1,3 @@
-import importlib.metadata
 import os
 from pathlib import Path
 
@@ -9,12 +8,6 @@ from rig import Rig
 @pytest.fixture
 def rig(build_dir, tmp_path):
     return Rig(build_dir, tmp_path)
-
-
-@pytest.fixture(scope="session")
-def nvrtc():
-    """The root of the NVRTC that set-up installs."""
-    return importlib.metadata.distribution("nvidia-cuda-nvrtc").locate_file("nvidia/cu13")
 
 
 @pytest.fixture(scope="session")

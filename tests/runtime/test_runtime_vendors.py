@@ -160,9 +160,9 @@ def test_hiprtc_with_a_broken_back_end(rig, rocm, jit_bundle):
 
 
 @pytest.mark.parametrize(("chip", "origin"), [("sm_90", "family"), ("sm_89", "portable")])
-def test_nvrtc_takes_the_same_path(rig, nvrtc, jit_bundle, chip, origin):
+def test_nvrtc_takes_the_same_path(rig, nvrtc_root, jit_bundle, chip, origin):
     rig.install("cuda", devices=chip)
-    rig.set(CUDA_PATH=nvrtc)
+    rig.set(CUDA_PATH=nvrtc_root)
     first = load(rig, jit_bundle(ROUTER), "cuda:0")
     assert first.split()[1] == origin
     assert load(rig, jit_bundle(ROUTER), "cuda:0") == first.replace("\n", " cached\n")
