@@ -108,6 +108,16 @@ static const char *find_text(const module *loaded, const char *text)
     return after_text(loaded->copy, loaded->size, text);
 }
 
+/* NVRTC 12 names the chip only by its number, in the low byte of the ELF header's flags. */
+static bool is_for_chip(const void *image, size_t size, const char *chip)
+{
+    enum { FLAGS_AT = 48 };
+    char numbered[16];
+    snprintf(numbered, sizeof numbered, "sm_%d",
+             size > FLAGS_AT ? ((const unsigned char *)image)[FLAGS_AT] : 0);
+    return after_text(image, size, chip) || strcmp(numbered, chip) == 0;
+}
+
 int mock_load(int device, void **out, const void *image)
 {
     REQUIRE(out && image && !mock_this_thread()->capturing);
@@ -116,7 +126,7 @@ int mock_load(int device, void **out, const void *image)
     mock_chip(device, chip, sizeof chip);
     chip[strcspn(chip, ":")] = '\0';
     const size_t size = image_size(image);
-    if (!after_text(image, size, chip)) return NO_BINARY_FOR_GPU;
+    if (!is_for_chip(image, size, chip)) return NO_BINARY_FOR_GPU;
 
     module *loaded = malloc(sizeof *loaded);
     char *copy = malloc(size);
