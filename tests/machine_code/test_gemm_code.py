@@ -17,7 +17,8 @@ PRODUCTS = {
     "gfx908": MFMA | {"bf16": "v_mfma_f32_16x16x8bf16", "i8": "v_mfma_i32_16x16x16i8"},
     # Its f16 instruction flushes subnormals.
     "gfx90a": MFMA
-    | {"f16": MFMA["f32"], "bf16": "v_mfma_f32_16x16x16bf16_1k", "i8": "v_mfma_i32_16x16x16i8"},
+    | {"f16": MFMA["f32"], "bf16": "v_mfma_f32_16x16x16bf16_1k", "i8": "v_mfma_i32_16x16x16i8"}
+    | {"fp8": MFMA["f16"], "fp8_fnuz": MFMA["f16"]},  # no fp8 value is an f16 subnormal
     "gfx942": {
         **MFMA,
         "bf16": "v_mfma_f32_16x16x16_bf16",

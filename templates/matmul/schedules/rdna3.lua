@@ -10,6 +10,8 @@ return {
   },
   dots = { whole_row_words = 36 },
   tiles = {
+    -- A long step of plain weights takes more registers than there are.
+    { loop = "direct", stage = "up", m = 16, plain = true, n = 128, k = 64, batch = 1, arithmetic = "f16" },
     { loop = "direct", stage = "dense", m = 16, n = 64, k = 128, fragments = 1, unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "dense", n = 128, k = 64, batch = 1, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 16, n = 128, k = 128, batch = 1, unroll = 2, arithmetic = "f16" },
