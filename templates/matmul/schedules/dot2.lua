@@ -16,8 +16,8 @@ return {
     { loop = "direct", stage = "dense", m = 16, n = 64, k = 64, fragments = 1, skip = 4, arithmetic = "f16" },
     { loop = "direct", m = 16, n = 256, k = 64, fragments = 1, skip = 4, unroll = 2, arithmetic = "f16" },
     -- gfx906 keeps two waves a SIMD only under 128 registers, so other pieces decode one chunk at a time.
-    { loop = "direct", piece_values = 64, most_piece_words = 12, table = false, planes = 0, n = 256, k = 64,
-      fragments = 1, skip = 8, unroll = 2, arithmetic = "f16" },
+    { loop = "direct", piece_values = 64, most_piece_words = 12, table = false, n = 256, k = 64, fragments = 1,
+      skip = 8, unroll = 2, arithmetic = "f16" },
     { loop = "direct", n = 256, k = 64, fragments = 1, batch = 1, skip = 16, unroll = 2, arithmetic = "f16" },
   },
 }

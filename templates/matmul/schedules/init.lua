@@ -39,7 +39,6 @@ local conditions = {
   stage = function(stage, product) return product.stage == stage end,
   table = function(has, product) return (product.operands[1].format.table ~= nil) == has end,
   plain = function(plain, product) return not product.operands[1].quantised == plain end,
-  planes = function(count, product) return #product.operands[1].format.planes == count end,
   piece_values = function(values, product) return piece_of(product).values == values end,
   most_piece_words = function(words, product) return piece_of(product).words <= words end,
   copied = function(_, product)
