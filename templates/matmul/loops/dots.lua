@@ -54,7 +54,7 @@ function dots.choose(operand, all_rows, row, tunable)
   schedule.waves, schedule.operand = schedule.waves or schedule.threads // target.wave, operand
   if is_invariant(operand) then
     schedule.wave_rows = units.of({ program = program, operands = { operand } }).direct.rows
-    return sizes.merged(schedule, { waves = 1, registers = 256 }, row and row.invariant, choice)
+    return sizes.merged(schedule, { waves = 1, registers = 256 }, choice)
   end
   local even_share = sizes.power_above(sizes.ceil_div(all_rows * target.wave, THREADS_PER_UNIT * target.units))
   local wave_rows = schedule.wave_rows or sizes.clamp(even_share, 4, 8)

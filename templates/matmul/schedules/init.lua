@@ -9,7 +9,7 @@
 --   split         the waves that share k; `most_split` lets the step's length decide
 --   buffers       steps in LDS; `most_buffers` takes as many as fit. `must_copy` has them skip the registers
 --   resident      blocks that a multiprocessor should hold, which caps the registers on NVIDIA
---   buffers       steps in LDS; `most_buffers` takes all that fit. With `must_copy` they skip the registers
+--   fragments     of weights in each wave of a direct tile, 2 by default; `pieces` of a row that a lane loads at once
 --   batch, skip   chunks decoded at a time, and the tokens that are passed over together when empty
 --   unroll        the rounds in a trip of a direct tile's loop
 --   rows          in the dots loop, the rows that a team of `lanes` shares; a wave has `wave_rows`
