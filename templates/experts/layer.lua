@@ -49,7 +49,7 @@ function Layer:slots(writes)
   } do
     table.move(group, 1, #group, #list + 1, list)
   end
-  return list, ("const ws_slots slots = {ids, ids_stride, weights, weights_stride, %s%sfirst_expert};")
+  return list, ("ws_slots slots = {ids, ids_stride, weights, weights_stride, %s%sfirst_expert};")
     :format(self.config.expert_scale and "expert_scale, " or "", self.tabled and "held, " or "")
 end
 

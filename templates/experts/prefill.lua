@@ -21,6 +21,7 @@ local function product_of(layer, mlp, stage, range)
   local name = ("%s_%d%s"):format(stage, m, unaligned and "_unaligned" or "")
   local product = {
     program = layer.program, operands = operands, mlp = mlp, stage = stage, name = mlp.name .. "_" .. name,
+    rows = stage == "up" and mlp.intermediate or layer.config.hidden,
     unaligned = unaligned, loop = layer.loop or unaligned and "staged" or nil,
   }
   local tokens = mlp.routed and range.first and matmul.trial_tokens(range) or nil
@@ -42,7 +43,7 @@ local function product_step(layer, product, arrays)
     parameters[#parameters + 1], slots = layer:slots()
   end
 
-  local blocks = sizes.ceil_div(up and mlp.intermediate or layer.config.hidden, tile.n // #product.operands)
+  local blocks = sizes.ceil_div(product.rows, tile.n // #product.operands)
   return layer.program:step {
     name = product.name, template = ("experts/prefill_%s.hip.in"):format(product.stage), parameters = parameters,
     block = tile.block, lds = tile.lds, resident = tile.resident,

@@ -8,26 +8,12 @@ local schedules = require "matmul.schedules"
 local sizes = require "kernel.sizes"
 
 local MAX_PAIRS = (1 << 31) - (1 << 16) -- they are counted in 32 bits
-local DEFAULT_TOKENS, UNALIGNED_TOKENS = 64, 48 -- of a spec's `tile` that gives no m, and of the variant `unaligned`
-
--- Each range is a row of the family's `layer` table, with its token counts. One with no `m` is decode.
-local function ranges_of(layer, routing)
-  local program, config, list = layer.program, layer.config, {}
-  local decodes = layer.loop ~= "staged" and decode.fits(layer, routing and routing.MOST_FUSED_LDS or 0)
-  for _, row in ipairs(schedules.of(program.target).layer) do
-    if row.m and not config.tile or not row.m and decodes then
-      list[#list + 1] = sizes.merged(row, { up_to = schedules.limit(row, layer) })
-    end
-  end
-  local m = config.tile and (config.tile.m or DEFAULT_TOKENS)
-  if m then list[#list + 1] = { name = "prefill_" .. m, m = m } end
-  return matmul.ranges(program, list, true)
-end
 
 local function add_variant(layer, routing, range, variant)
   local allot, route = Program.allot(routing and routing.scratch_per_token or 0), nil
   variant.steps, variant.edges = {}, { range.m }
-  if routing then variant.steps, route = routing:steps(variant.max_tokens, range.name == "one", range.unaligned) end
+  local one = (range.up_of or range.name) == "one"
+  if routing then variant.steps, route = routing:steps(variant.max_tokens, one, range.unaligned) end
   local steps = (range.m and prefill or decode).steps(layer, allot, range, route)
   table.move(steps, 1, #steps, #variant.steps + 1, variant.steps)
   variant.scratch = allot()
@@ -40,7 +26,8 @@ return function(program, routing)
   local layer, most = Layer.new(program), MAX_PAIRS // program.kernel.config.k
   local conditions = sizes.merged(routing and routing.conditions)
   for _, operand in ipairs(layer.operands) do operand:add_conditions(conditions) end
-  local ranges = ranges_of(layer, routing)
+  local decodes = layer.loop ~= "staged" and decode.fits(layer, routing and routing.MOST_FUSED_LDS or 0)
+  local ranges, unaligned = matmul.weighted_ranges(layer, schedules.of(program.target).layer, decodes, "prefill_%d")
   for _, range in ipairs(ranges) do
     local last = range.up_to or most
     for _, product in ipairs(routing and routing.ranges or {}) do
@@ -53,7 +40,6 @@ return function(program, routing)
     add_variant(layer, routing, range, sizes.merged(conditions, { name = range.name, max_tokens = last }))
   end
   if next(conditions) then
-    local range = { m = layer.config.tile and ranges[#ranges].m or UNALIGNED_TOKENS, unaligned = true }
-    add_variant(layer, routing, range, { name = "unaligned", min_tokens = 1, max_tokens = most })
+    add_variant(layer, routing, unaligned, { name = unaligned.name, min_tokens = 1, max_tokens = most })
   end
 end

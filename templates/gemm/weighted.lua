@@ -4,22 +4,18 @@ local Program = require "kernel.program"
 local arithmetic = require "matmul.arithmetic"
 local dots = require "matmul.loops.dots"
 local matmul = require "matmul"
+local near = require "matmul.loops.near"
 local schedules = require "matmul.schedules"
 local sizes = require "kernel.sizes"
 
-local UNALIGNED_TOKENS = 48
-
 local function result_parameters(program) return program:tensor("y", nil, true), Program.scalar("float", "beta") end
 
-local function vector_lds(w)
-  local table = dots.tables({ w })[1]
-  return arithmetic.vector(w).bytes + (table and table.bytes or 0)
-end
+local function vector_lds(w) return arithmetic.vector(w).bytes + near.bytes(near.tables { w }) end
 
 local function vector_steps(product, range)
   local program, w = product.program, product.operands[1]
-  local own = range.dots and schedules.applies(range.dots, product) and range.dots or {}
-  local schedule = dots.choose(w, product.rows, own, { name = range.name, tokens = matmul.trial_tokens(range) })
+  local tunable = { name = range.name, tokens = matmul.trial_tokens(range) }
+  local schedule = dots.choose(w, product.rows, range.dots, tunable)
   local block, rows = schedule.waves * program.target.wave, schedule.waves * schedule.wave_rows
   local input = { vector = "lds.vector", exact = "x", type = "ws_" .. program.kernel.config.dtype }
   return { program:step {
@@ -28,7 +24,7 @@ local function vector_steps(product, range)
     grid = { { per_token = sizes.ceil_div(product.rows, rows) } },
     env = {
       w = w, rows = rows, wave_rows = schedule.wave_rows, input = input, vector = arithmetic.vector(w),
-      copy = dots.tables({ w })[1], call = dots.call(w, schedule, schedule.wave_rows, input),
+      near = near.texts(near.tables { w }, block), call = dots.call(w, schedule, schedule.wave_rows, input),
     },
     parameters = { program:tensor("x"), w:parameters(), result_parameters(program) },
   } }
@@ -69,17 +65,11 @@ return function(program, gemm)
   product.loop = config.batch_invariant and (config.tile and "staged" or "direct") or nil
   program:include("gemm/result.hip.in", { gemm = gemm })
 
-  local list, has_vector = {}, product.loop ~= "staged" and dots.holds(w) and vector_lds(w) <= target.lds_bytes
-  for _, row in ipairs(schedules.of(target).weighted_gemm) do
-    if row.m and not config.tile or not row.m and has_vector then
-      list[#list + 1] = sizes.merged(row, { up_to = schedules.limit(row, product) })
-    end
-  end
-  if config.tile then list[#list + 1] = { name = "tiled", m = config.tile.m or 64 } end
-  for _, range in ipairs(matmul.ranges(program, list, true)) do add_variant(product, range, w:add_conditions {}) end
+  local has_vector = product.loop ~= "staged" and dots.holds(w) and vector_lds(w) <= target.lds_bytes
+  local ranges, unaligned = matmul.weighted_ranges(product, schedules.of(target).weighted_gemm, has_vector, "tiled")
+  for _, range in ipairs(ranges) do add_variant(product, range, w:add_conditions {}) end
   if next(w:add_conditions {}) then
-    local unaligned = sizes.merged(product, { unaligned = true, loop = product.loop or "staged" })
-    local m = config.tile and list[#list].m or UNALIGNED_TOKENS
-    add_variant(unaligned, { name = "unaligned", m = m }, { min_tokens = 1 })
+    product = sizes.merged(product, { unaligned = true, loop = product.loop or "staged" })
+    add_variant(product, unaligned, { min_tokens = 1 })
   end
 end

@@ -36,7 +36,10 @@ end
 -- Records a tunable { name, tokens, keys, candidates } that the plan reads, and returns its choice, if there is one.
 -- `candidates` is a function, since only `tune` and tuning files need them.
 function Program:choice(tunable)
-  if not self.tunables[tunable.name] then
+  local known = self.tunables[tunable.name]
+  if known then
+    known.tokens = known.tokens or tunable.tokens
+  else
     self.tunables[tunable.name], self.tunables[#self.tunables + 1] = tunable, tunable
   end
   return self.choices[tunable.name]

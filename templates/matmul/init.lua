@@ -1,7 +1,8 @@
 -- One matrix product, put together from operands, an arithmetic and a schedule (see docs/architecture.md).
 --
--- A product is { program, operands } and may have: `unaligned`; the `stage` of a layer that it is; the one `loop` that
--- it must use; and, where its input is a tensor and not rounded rows, that operand `x` and the `type` to multiply in.
+-- A product is { program, operands, rows } and may have: `unaligned`; the `stage` of a layer that it is; the one `loop`
+-- that it must use; and, where its input is a tensor and not rounded rows, that operand `x` and the `type` to
+-- multiply in.
 local schedules = require "matmul.schedules"
 local sizes = require "kernel.sizes"
 
@@ -12,6 +13,7 @@ local loops = {
   staged = require "matmul.loops.staged", direct = require "matmul.loops.direct",
 }
 local LIMIT_FACTORS, DISPUTED_FACTORS = { 0.5, 0.75, 1, 1.5, 2 }, { 0.6, 0.85, 1.25, 1.75 }
+local GIVEN_TILE_TOKENS, UNALIGNED_TOKENS = 64, 48 -- of a spec's `tile` that gives no m, and of the variant `unaligned`
 
 -- Says whether a schedule is legal for a product and fits the chip. Returns its layout, or nil and why not.
 function matmul.lay_out(product, schedule)
@@ -101,6 +103,20 @@ function matmul.ranges(program, list, tunable)
     end
   end
   return ranges
+end
+
+-- The ranges of a table of variants, whose rows with an `m` are tiles and whose others need `has_dots`. A spec's own
+-- `tile` replaces all tiles. Also returns the range for tensors that the fast loads do not suit.
+function matmul.weighted_ranges(product, rows, has_dots, tile_name)
+  local tile, list = product.program.kernel.config.tile, {}
+  for _, row in ipairs(rows) do
+    if (row.m and not tile or not row.m and has_dots) and schedules.applies(row, product) then
+      list[#list + 1] = sizes.merged(row, { up_to = schedules.limit(row, product) })
+    end
+  end
+  local m = tile and (tile.m or GIVEN_TILE_TOKENS)
+  if m then list[#list + 1] = { name = tile_name:format(m), m = m } end
+  return matmul.ranges(product.program, list, true), { name = "unaligned", m = m or UNALIGNED_TOKENS, unaligned = true }
 end
 
 -- The token counts at which `tune` times a range: near both its ends.

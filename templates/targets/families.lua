@@ -7,6 +7,7 @@
 -- fp8      the encoding that the matrix unit reads, or none
 -- copies   where 16 bytes a lane can go from global memory straight to LDS, whether the compiler lets a kernel
 --          wait for copies "in_order", or only "together"
+-- scatters  whether each lane of such a copy may give its own place in LDS
 -- cache_bytes  the last cache, where it is large enough to prefetch into
 -- schedules  its file in matmul/schedules/
 -- flushes_f16  whether its matrix and dot instructions read f16 subnormals as 0
@@ -53,11 +54,11 @@ return {
   },
   amd {
     family = "cdna1", wave = 64, vgprs = gcn_file, units = 120, dot4 = "sdot4", matrix = "cdna1",
-    chips = { { name = "gfx908" } },
+    schedules = "early_cdna", chips = { { name = "gfx908" } },
   },
   amd {
     family = "cdna2", wave = 64, vgprs = cdna_file, units = 104, dot4 = "sdot4", matrix = "cdna2", flushes_f16 = true,
-    chips = { { name = "gfx90a" } },
+    schedules = "early_cdna", chips = { { name = "gfx90a" } },
   },
   amd {
     family = "cdna3", wave = 64, vgprs = cdna_file, units = 304, dot4 = "sdot4", matrix = "cdna3", fp8 = "fp8_fnuz",
@@ -95,7 +96,7 @@ return {
     -- The LDS limit is that of the family's smallest chips.
     family = "ampere", vendor = "nvidia", wave = 32, lanes = "shuffle", nvidia_flags = nvidia_flags,
     vgprs = { per_simd = 512, granule = 8, max_waves = 16 }, lds_bytes = 160 * KiB, lds_per_unit = 164 * KiB,
-    units = 108, dot4 = "dp4a", matrix = "ampere", copies = "in_order", cache_bytes = 40 * MiB,
+    units = 108, dot4 = "dp4a", matrix = "ampere", copies = "in_order", scatters = true, cache_bytes = 40 * MiB,
     schedules = "ampere", unrolls_freely = true,
     chips = { { name = "sm_80" }, { name = "sm_90", units = 132, lds_per_unit = 228 * KiB } },
   },

@@ -27,7 +27,7 @@ function targets.like(target, name)
   local chip, like = targets.by_name[name], {}
   for key, value in pairs(target) do like[key] = value end
   like.like, like.schedules, like.lds_bytes = chip, chip.schedules, math.min(target.lds_bytes, chip.lds_bytes)
-  like.copies = target.copies and chip.copies
+  like.copies, like.scatters = target.copies and chip.copies, target.scatters and chip.scatters
   return like
 end
 

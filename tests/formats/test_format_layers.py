@@ -15,16 +15,17 @@ MORE_TRIPLES = [
 ]
 
 
-def test_the_layers_hold_every_format():
+def test_the_layers_hold_every_format_and_reach_every_family():
     assert sorted(sum(TRIPLES + MORE_TRIPLES, ())) == sorted(cref.FORMATS)
+    assert len(TRIPLES + MORE_TRIPLES) >= len(FAMILIES)
 
 
 def layers_on_families():
-    """The formats rotate from family to family, so each is gate, up and down."""
+    """The formats rotate from family to family, so each is gate, up and down. Every run takes the last families."""
     for index, triple in enumerate(MORE_TRIPLES):
         for turn, target in enumerate(distinct(FAMILIES), index):
             formats = triple[turn % 3 :] + triple[: turn % 3]
-            marks = [] if target == WAVES[index % 2] else slow().marks
+            marks = [] if target == FAMILIES[-1 - index] else slow().marks
             yield pytest.param(formats, target, id="-".join([*formats, target]), marks=marks)
 
 

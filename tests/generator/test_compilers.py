@@ -114,8 +114,8 @@ def gemm(dtype, tile=""):
 
 
 def layer(turn, extra=""):
-    """Nine turns give every format a place in `up` or `down`, and every activation."""
-    up, down = FORMATS[2 * turn % len(FORMATS) :][:2]
+    """Each turn gives two more formats a place in `up` or `down`, and takes the next activation."""
+    up, down = (FORMATS[(2 * turn + i) % len(FORMATS)] for i in range(2))
     activation = ACTIVATIONS[turn % len(ACTIVATIONS)]
     limit = "limit = 7," if activation.startswith("swiglu_") else ""
     gate = "" if activation == "relu2" else f'gate = "{up}",'
@@ -127,8 +127,9 @@ def layer(turn, extra=""):
 
 @pytest.mark.parametrize("chip", CHIPS)
 def test_hiprtc_compiles_every_operation_for_every_family(jit, chip):
+    """The types take turns. Each meets every chip in the long test below."""
     turn = CHIPS.index(chip)
-    kernels = [router(turn), *(gemm(dtype, SMALL_TILE) for dtype in DTYPES)]
+    kernels = [router(turn), *(gemm(dtype, SMALL_TILE) for dtype in DTYPES[turn % 3 :: 3])]
     jit(chip, [*kernels, ("moe", layer(turn, f"router = {{ experts = 8, k = 2 }}, {SMALL_TILE}"))])
 
 
@@ -170,7 +171,9 @@ def test_nvrtc_compiles_every_operation(work, nvrtc, target):
 def test_hiprtc_compiles_every_format_and_field_for_every_family(jit, chip):
     fields = 'biases = true, expert_scale = true, apply_weights = "input", shared = { intermediate = 256, gated = true }'
     kernels = [*map(router, range(len(ROUTERS))), *map(gemm, DTYPES)]
-    kernels += [("experts", layer(turn, f"experts = 8, k = 2, {SMALL_TILE}")) for turn in range(9)]
+    kernels += [
+        ("experts", layer(turn, f"experts = 8, k = 2, {SMALL_TILE}")) for turn in range(-(-len(FORMATS) // 2))
+    ]
     jit(
         chip, [*kernels, ("moe", layer(5, f"router = {{ experts = 8, k = 2, logit_bias = true }}, {fields}"))]
     )

@@ -9,17 +9,14 @@ from layers import TRIPLES, check_layer, layer
 def triples_on_families():
     """The triples rotate from family to family, so every format is gate, up and down.
 
-    Every run takes each triple to two families, and each family to some triple. The other pairs are long tests.
+    Every run takes each triple to one of the first families, and tests/formats has the rest of both. The other pairs
+    are long tests.
     """
     targets = [FAMILIES[0]] * 3 + [FAMILIES[-1]] if GPU else FAMILIES
     for index, triple in enumerate(TRIPLES):
         for turn, target in enumerate(targets, index):
             formats = triple[turn % 3 :] + triple[: turn % 3]
-            marks = (
-                []
-                if GPU or turn % (len(targets) // 2) == 2 * index % (len(targets) // 2)
-                else pytest.mark.full
-            )
+            marks = [] if GPU or target == FAMILIES[index] else pytest.mark.full
             yield pytest.param(formats, target, id="-".join([*formats, target]), marks=marks)
 
 

@@ -17,6 +17,10 @@ def gemm(target, n, k, dtype, out="f32", **fields):
     return Rig("gemm", {"n": n, "k": k, "dtype": dtype, "out": out} | fields, target)
 
 
+def native_first(natives):
+    return [name if GPU or name in natives else slow(name) for name in distinct(FAMILIES)]
+
+
 def uniform(rig, tokens, size):
     rng = np.random.default_rng(1)
     return {
@@ -47,7 +51,7 @@ def test_prefill_cases(dtype, tokens, n, k, y_row, beta, target):
     assert np.abs(got - want).max() < 5e-3
 
 
-@pytest.mark.parametrize("target", distinct(FAMILIES))
+@pytest.mark.parametrize("target", native_first(["gfx942", "gfx950", "gfx1100", "gfx1201"]))
 def test_exact_fp8_tile(target):
     rig = gemm(target, 8, 32, "fp8", "f16")
     np.testing.assert_allclose(rig.run(16, {"x": 1, "w": 0.5, "y": 1}, beta=1)["y"], 17, **EXACT)
@@ -64,10 +68,6 @@ def test_ocp_is_not_read_as_fnuz(target):
     for tokens in rig.boundaries(300):
         got = rig.run(tokens, {"x": np.full((tokens, 32), 0x38, np.uint8), "w": w})["y"]
         np.testing.assert_allclose(got, [[32, 14336, 0, 0.0625]] * tokens, **EXACT)
-
-
-def native_first(natives):
-    return [name if GPU or name in natives else slow(name) for name in distinct(FAMILIES)]
 
 
 @pytest.mark.parametrize("target", native_first(["gfx942", "gfx1201", "gfx1100"]))
@@ -110,12 +110,12 @@ def check_random(rig, tokens, layout, beta):
 
 
 def types_on_families():
-    """CI gives each family two types, and each type several families and shapes."""
+    """Every run gives each family one type, and each type a family or two."""
     shapes = [(1, 1), (67, 131), (130, 528), (17, 7), (48, 1031)]
     for i, target in enumerate(distinct(FAMILIES)):
         for j, dtype in enumerate(DTYPES):
             out = "i32" if dtype == "i8" and i % 4 != 3 else ["f32", "f16", "f32", "bf16"][(i + j // 3) % 4]
-            marks = [] if GPU or i % 3 == j % 3 else pytest.mark.full
+            marks = [] if GPU or i % len(DTYPES) == j else pytest.mark.full
             yield pytest.param(target, dtype, out, *shapes[(i + 2 * j) % 5], marks=marks)
 
 

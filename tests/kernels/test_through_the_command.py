@@ -34,7 +34,7 @@ KERNELS = {
     ),
     "globals": layer("nvfp4_planar", "mxfp4_planar", "nvfp4", **SMALL, global_scales=True, shared=SHARED),
 }
-IN_EVERY_RUN = {"f16": "gfx90a", "int4_weights": "gfx1201", "table": "gfx1100"}
+IN_EVERY_RUN = {"f16": "gfx90a", "int4_weights": "gfx1201", "table": "gfx942"}
 
 
 def check(wavesmith, folder, fields, chip, *flags):

@@ -31,7 +31,7 @@ def check(rig, weights):
         assert_within(rig.run_pooled(tokens, inputs)["y"], want, BOUND)
 
 
-@formats_on(mxfp4="gfx1030", q4_k="gfx1100")
+@formats_on(q4_k="gfx1100")
 def test_layer(name, target):
     rig = Rig("experts", layer(name), target)
     small, large = SIZES[name]
@@ -59,5 +59,7 @@ def test_ordinary_weights_keep_to_f16(target):
     inputs = {"x": np.eye(16, 256, dtype=np.float32)} | random_matrix(rig, "w", 1, 1)
     got, want = rig.run(16, inputs)["y"], rig.reference(16, inputs)["y"]
     assert_within(got, want, 1e-3)
-    assert (got == got.astype(np.float16)).all()
-    assert (want != want.astype(np.float16)).any()
+    # gfx11's matrix unit loses the last bit of a negative product, even when it adds it to zero.
+    last_bit = 2.0**-23 if target == "gfx1100" else 0
+    assert (abs(got - got.astype(np.float16)) <= last_bit * abs(got)).all()
+    assert (abs(want - want.astype(np.float16)) > last_bit * abs(want)).any()

@@ -44,11 +44,15 @@ def gemm(dtype, n=4096, k=4096, out="f32"):
 
 
 def cases():
-    """CI takes the types that a family has an instruction for."""
+    """Every run takes f16 on each family, and each other instruction on the first family that has it."""
+    met = {FMA}
     for target in FAMILIES:
         for dtype in DTYPES:
-            native = PRODUCTS[target].get(dtype, FMA) != FMA
-            yield pytest.param(target, dtype, marks=[] if native else pytest.mark.full)
+            product = PRODUCTS[target].get(dtype, FMA)
+            yield pytest.param(
+                target, dtype, marks=[] if dtype == "f16" or product not in met else pytest.mark.full
+            )
+            met.add(product)
 
 
 @pytest.mark.parametrize(("target", "dtype"), list(cases()))

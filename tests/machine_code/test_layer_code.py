@@ -8,26 +8,18 @@ from code_objects import FAMILIES, FLAGSHIPS, LOAD, MATRIX, NARROW_LDS, VECTOR, 
 SPECS = sorted((Path(__file__).parents[2] / "specs").glob("*.lua"))
 # gfx1102 has RDNA3's small register file.
 CHIPS = [*FAMILIES, "gfx1102"]
-# CI builds each format for one chip, and gives gfx11, whose operands are the largest, the widest pieces.
-FORMATS = {
-    "f32": "gfx1100",
-    "f16": "gfx906",
-    "bf16": "gfx1201",
-    "fp8_block": "gfx942",
-    "q8_0": "gfx1030",
-    "q4_0": "gfx908",
-    "q4_1": "gfx90a",
-    "q5_0": "gfx950",
-    "q5_1": "gfx1201",
-    "q2_k": "gfx1100",
-    "q3_k": "gfx1102",
-    "q4_k": "gfx908",
-    "q5_k": "gfx1201",
-    "q6_k": "gfx1100",
-    "iq4_nl": "gfx90a",
-    "iq4_xs": "gfx942",
-    "iq2_xxs": "gfx950",
-    "mxfp4": "gfx906",
+# Every run builds each chip once, with one format in gate and up and another in down. gfx11, whose operands are the
+# largest, gets the widest pieces. Each format on its own, on every chip, is a long test.
+PAIRS = {
+    "gfx906": ("mxfp4", "f16"),
+    "gfx908": ("q4_k", "q4_0"),
+    "gfx90a": ("iq4_nl", "q4_1"),
+    "gfx942": ("fp8_block", "iq4_xs"),
+    "gfx950": ("iq2_xxs", "q5_0"),
+    "gfx1030": ("q8_0", "q5_1"),
+    "gfx1100": ("q6_k", "q2_k"),
+    "gfx1201": ("q5_k", "bf16"),
+    "gfx1102": ("q3_k", "f32"),
 }
 
 
@@ -87,17 +79,19 @@ def test_prefill_spends_under_four_instructions_on_a_weight(q4_k, tokens, tile):
 
 
 @pytest.mark.parametrize(
-    ("weights", "target"),
-    [
-        pytest.param(weights, target, marks=[] if target == chosen else pytest.mark.full)
-        for weights, chosen in FORMATS.items()
+    ("up", "down", "target"),
+    [(*PAIRS[target], target) for target in CHIPS]
+    + [
+        pytest.param(weights, weights, target, marks=pytest.mark.full)
+        for pair in PAIRS.values()
+        for weights in pair
         for target in CHIPS
     ],
 )
-def test_every_format_stays_in_registers_and_converts_cheaply(compiled, weights, target):
+def test_every_format_stays_in_registers_and_converts_cheaply(compiled, up, down, target):
     spec = f"""experts "op" {{
       experts = 256, k = 6, hidden = 4096, intermediate = 2048, activation = "swiglu",
-      formats = {{ gate = "{weights}", up = "{weights}", down = "{weights}" }},
+      formats = {{ gate = "{up}", up = "{up}", down = "{down}" }},
     }}"""
     op = compiled(spec, target)["op"]
     op.assert_sound()
@@ -113,7 +107,7 @@ def test_every_format_stays_in_registers_and_converts_cheaply(compiled, weights,
         pytest.param(spec, target, id=f"{spec.stem}-{target}", marks=[] if in_ci else pytest.mark.full)
         for spec in SPECS
         for target in CHIPS
-        for in_ci in [(spec.stem, target) in {("deepseek-v4-flash", "gfx1100"), ("gpt-oss-20b", "gfx1201")}]
+        for in_ci in [(spec.stem, target) == ("gpt-oss-20b", "gfx1201")]
     ],
 )
 def test_the_shipped_specs_stay_in_registers(compiled, spec, target):

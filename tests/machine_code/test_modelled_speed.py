@@ -18,6 +18,7 @@ SHARE_OF_BARS = {"q4_k": 1, "mxfp4": 0.85, "q6_k": 0.85, "q8_0": 0.85}
 
 FIRST, LAST = 8, 1024  # and above that, both sides of each change of variant
 OVER_THE_NEXT, OVER_ONE_FEWER = 1.15, 1.30
+OVER_THE_BEST = 1.15  # of the variant that runs, over the fastest of the bundle
 OTHER_CHIPS = ["gfx908", "gfx90a", "gfx950", "gfx1035", "gfx1102", "gfx1103", "gfx1151", "gfx1200"]
 
 
@@ -75,7 +76,7 @@ def fastest_ranges(calls):
 @pytest.mark.parametrize(
     "chip", [*BARS, *(pytest.param(chip, marks=pytest.mark.full) for chip in OTHER_CHIPS)]
 )
-def test_no_token_count_is_a_cliff(layer, modelled, chip):
+def test_no_token_count_is_a_cliff_or_has_a_poor_variant(layer, modelled, chip):
     """A failure gives the boundaries that the model wants."""
     built = layer(chip)
     changes = [variant["min_tokens"] for variant in built.variants if variant["min_tokens"] > LAST]
@@ -88,3 +89,7 @@ def test_no_token_count_is_a_cliff(layer, modelled, chip):
         and not 1 / OVER_THE_NEXT <= more["us"] / fewer["us"] <= OVER_ONE_FEWER
     ]
     assert not cliffs, f"{'; '.join(cliffs)}. The fastest are: {fastest_ranges(calls)}"
+    poor = {
+        call["tokens"] for call in calls if call["us"] > OVER_THE_BEST * min(call["variants_us"].values())
+    }
+    assert not poor, f"{sorted(poor)} tokens. The fastest are: {fastest_ranges(calls)}"

@@ -13,21 +13,33 @@ F64 = r"\w+_f64"
 THROUGH_LDS = "ds_(bpermute|permute|swizzle)"
 
 
-def test_every_chip_gets_a_router_in_registers_with_f64_only_for_strata(wavesmith, compiled, tmp_path):
+def check_routers(compiled, chip):
+    plain, strata = (compiled(ROUTERS, chip)[name] for name in ("plain", "strata"))
+    plain.assert_sound()
+    strata.assert_sound()
+    assert not plain.all_code().matching(F64), chip
+    assert strata.all_code().matching(F64), chip
+
+
+@pytest.mark.parametrize("chip", FAMILIES)
+def test_each_family_gets_a_router_in_registers_with_f64_only_for_strata(compiled, chip):
+    check_routers(compiled, chip)
+
+
+@pytest.mark.full
+def test_so_does_every_other_chip(wavesmith, compiled, tmp_path):
     (tmp_path / "r.lua").write_text(ROUTERS)
     wavesmith("build", tmp_path / "r.lua", "-o", tmp_path, "--target", "jit", "--bundle-only")
     builds = json.loads(wavesmith("inspect", tmp_path / "r.wsb", "--json").stdout)["kernels"][0]["builds"]
     chips = [chip for build in builds for chip in build["chips"].split() if chip.startswith("gfx")]
     assert set(chips) > set(FAMILIES)
     for chip in chips:
-        plain, strata = (compiled(ROUTERS, chip)[name] for name in ("plain", "strata"))
-        plain.assert_sound()
-        strata.assert_sound()
-        assert not plain.all_code().matching(F64), chip
-        assert strata.all_code().matching(F64), chip
+        check_routers(compiled, chip)
 
 
-@pytest.mark.parametrize("target", FLAGSHIPS)
+@pytest.mark.parametrize(
+    "target", ["gfx1100", pytest.param("gfx1151", marks=pytest.mark.full), "gfx1201", "gfx942"]
+)
 @pytest.mark.parametrize("model", ["deepseek-v3", "deepseek-v4"])
 def test_groups_biases_and_other_scores_need_no_f64_or_scratch(compiled, root, model, target):
     for router in compiled(root / f"specs/router-{model}.lua", target).values():

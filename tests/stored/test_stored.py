@@ -109,7 +109,7 @@ def schedule_in(source, kernel, tunable, wave):
         **numbers(r"\b(M = \d+, N = \d+)", "m n", body),
         **numbers(r"\bSPLIT = (\d+)", "split", body),
         **numbers(r"ws_staged_tile<.*?((?:, \d+){9})>", "bytes m n k _ _ _ _ buffers", body),
-        **numbers(r"ws_direct_tile<.*((?:, \d+){9})>", "m n k _ _ _ _ _ _", body),
+        **numbers(r"ws_direct_tile<.*?((?:, \d+){3})(?:, \d+)*> Tile", "m n k", body),
     }
 
 

@@ -11,7 +11,7 @@ local MOST_IDLE = 1.1 -- the work that a loop may do for each that it needs
 local MOST_LENGTH = 65536 -- ws_int8_input counts runs in 12 bits
 local STREAMED_WORDS = 48 -- that a lane has in flight, where the tokens come with the weights
 local MOST_SUMS = 128
-local THREADS_PER_UNIT, REGISTERS_PER_UNIT = 1024, 65536
+local THREADS_PER_UNIT, REGISTERS_PER_UNIT, AMPLE_REGISTERS = 1024, 65536, 128
 
 local function piece_of(operand) return operand:piece("f32", {}) end
 
@@ -44,7 +44,9 @@ function dots.choose(operand, all_rows, row, tunable)
   local program, target = operand.program, operand.program.target
   local function candidates() return is_invariant(operand) and {} or schedules.candidates.dots end
   local choice = program:choice(sizes.merged(tunable, { keys = schedules.choice_keys, candidates = candidates }))
-  local schedule = sizes.merged(schedules.of(target).dots, row, choice)
+  local defaults = schedules.of(target).dots
+  row = schedules.refined(row, { program = program, operands = { operand }, rows = all_rows })
+  local schedule = sizes.merged(defaults, row, choice)
   local problem = limits.check_powers(schedule, { "lanes", "wave_rows", "rows", "waves" })
     or (schedule.wave_rows or 0) > target.wave and "a wave has more rows than lanes"
   if problem then
@@ -54,12 +56,13 @@ function dots.choose(operand, all_rows, row, tunable)
   schedule.waves, schedule.operand = schedule.waves or schedule.threads // target.wave, operand
   if is_invariant(operand) then
     schedule.wave_rows = units.of({ program = program, operands = { operand } }).direct.rows
-    return sizes.merged(schedule, { waves = 1, registers = 256 }, choice)
+    return sizes.merged(schedule, { waves = 1, registers = 256, fills = 0 }, (row or {}).invariant, choice)
   end
   local even_share = sizes.power_above(sizes.ceil_div(all_rows * target.wave, THREADS_PER_UNIT * target.units))
   local wave_rows = schedule.wave_rows or sizes.clamp(even_share, 4, 8)
   local long = not operand.quantised or wave_rows >= 8 and pieces_of(operand) % 16 == 0
-  schedule.lanes = math.min(schedule.lanes or lanes_for(operand, long and 16 or 8), target.wave)
+  local most_lanes = schedule.most_lanes or long and 16 or 8
+  schedule.lanes = math.min(schedule.lanes or lanes_for(operand, most_lanes), target.wave)
   schedule.wave_rows = math.max(wave_rows, target.wave // schedule.lanes)
   local one_row = math.min(schedule.rows, schedule.wave_rows * schedule.lanes // target.wave) == 1
   local light = one_row and piece_of(operand).words <= 12 and not operand.format.table
@@ -71,8 +74,14 @@ end
 -- Whether the vector that multiplies `operand` is short enough for the loop.
 function dots.holds(operand) return operand.length < MOST_LENGTH end
 
--- The blocks that a multiprocessor should hold, so that each lane takes no more than its `registers`.
-function dots.resident(schedule, block) return math.max(1, REGISTERS_PER_UNIT // (schedule.registers * block)) end
+-- The blocks that a multiprocessor should hold, so that each lane takes no more than its `registers`. A schedule that
+-- `fills` holds no more than its share of one token's `blocks`.
+function dots.resident(schedule, block, blocks)
+  local function holding(registers) return math.max(1, REGISTERS_PER_UNIT // (registers * block)) end
+  if schedule.fills ~= 1 then return holding(schedule.registers) end
+  local share = sizes.ceil_div(blocks, schedule.operand.program.target.units)
+  return math.min(math.max(share, holding(AMPLE_REGISTERS)), holding(schedule.registers))
+end
 
 local function unit_call(operand, schedule, input)
   local program = operand.program
@@ -88,18 +97,6 @@ end
 -- C text for a format's table in the block's LDS.
 function dots.table(operand)
   return operand.format.table and ("lds.%s_table"):format(operand.format.name) or "nullptr"
-end
-
--- The tables that a block copies to LDS for these operands, each { name, source, bytes }.
-function dots.tables(operands)
-  local copies, seen = {}, {}
-  for _, operand in ipairs(operands) do
-    local name, words = operand.format.name .. "_table", operand.format.table
-    if words and not seen[name] then
-      copies[#copies + 1], seen[name] = { name = name, source = "ws_" .. name, bytes = 4 * #words }, true
-    end
-  end
-  return copies
 end
 
 -- C text in which a wave multiplies `wave_rows` rows of `operand`, which row_of(i) gives, and calls done(i, sums).

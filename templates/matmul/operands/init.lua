@@ -127,6 +127,13 @@ function Operand:finish_text(count, rows, first, sums)
     self.biased and ("%s_bias + expert * %s_bias_stride"):format(name, name) or "nullptr", count, rows, first, sums)
 end
 
+-- The names of its tables of pointers.
+function Operand:pointer_tables()
+  local names = { self.name }
+  for i, plane in ipairs(self.format.planes) do names[i + 1] = ("%s_%s"):format(self.name, plane.name) end
+  return self.tabled and names or {}
+end
+
 -- The parameters that bring its tensors.
 function Operand:parameters()
   local list = self.program:tensor(self.name, self.source)

@@ -2,7 +2,7 @@
 -- launch, which costs what it saves.
 return {
   layer = {
-    { name = "one", tokens = 2, up = { prefetch = 1 } },
+    { name = "one", tokens = 4, up = { prefetch = 1 } },
     { name = "decode", per_expert = 1.75, least = 4, tokens = 128, down = { wave_rows = 8 } },
     { name = "prefill_16", m = 16, per_expert = 16 },
     { name = "prefill_48", m = 48, per_expert = 48 },
@@ -10,6 +10,8 @@ return {
   },
   dots = { whole_row_words = 36 },
   tiles = {
+    { loop = "direct", stage = "dense", m = 16, most_rows_per_unit = 128, n = 32, k = 512, split = 4, fragments = 1,
+      batch = 1, arithmetic = "f16" },
     { loop = "direct", stage = "dense", m = 16, n = 64, k = 128, fragments = 1, unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "dense", n = 128, k = 64, batch = 1, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 16, piece_values = 32, n = 128, k = 256, batch = 1, unroll = 2,

@@ -44,19 +44,10 @@ local function deep_gemm(row)
 end
 
 return {
-  -- Which variant of a layer serves which token counts.
-  layer = {
-    { name = "one", tokens = 2, up = { prefetch = 1, registers = 80 }, down = { registers = 80 } },
-    { name = "decode", per_expert = 1.25, least = 4, tokens = 128, down = { wave_rows = 16, registers = 80 } },
-    { name = "prefill_16", m = 16, per_expert = 11 },
-    { name = "prefill_48", m = 48, per_expert = 44 },
-    { name = "prefill_96", m = 96 },
-  },
-
-  -- The same for a `gemm` with a weight format.
+  -- Which variant of a `gemm` with a weight format serves which token counts. Each family has that for a `layer`.
   weighted_gemm = {
-    { name = "vector", tokens = 6, dots = { most_rows_per_unit = 64, lanes = 16, wave_rows = 2 } },
-    { name = "tile_16", m = 16, fill = { m = 16, n = 64, blocks = 2 } },
+    { name = "vector", tokens = 8, dots = { { most_rows_per_unit = 64, lanes = 16, wave_rows = 2 } } },
+    { name = "tile_16", m = 16, tokens = 128, fill = { m = 16, n = 32, blocks = 16 } },
     { name = "tile_64", m = 64, fill = { m = 96, n = 256, blocks = 2 } },
     { name = "tile_96", m = 96 },
   },
@@ -81,7 +72,7 @@ return {
   -- A `gemm` of plain tensors. `tunes` names a row's candidates.
   gemm = rows {
     each({ name = "vector", loop = "dots", tunes = "vector", m = 2, threads = 256, tokens = 2 },
-      { { rows = 4, least_rows_per_unit = 16 }, { rows = 2, least_rows_per_unit = 4 }, { rows = 1 } }),
+      { { rows = 4, least_rows_per_unit = 16 }, { rows = 2, least_rows_per_unit = 4 }, { rows = 1, split = 4 } }),
     split({ name = "split_few", tokens = 16 }, splits),
     split({ name = "split_some", tokens = 32 }, tiny_splits),
     deep_gemm { m = 16, n = 16, k_bytes = 512 },
@@ -89,16 +80,23 @@ return {
     deep_gemm { m = 32, n = 32, k_bytes = 512 },
     deep_gemm { m = 32, n = 48, k_bytes = 256 },
     deep_gemm { m = 64, n = 32, k_bytes = 256, waves = 2 },
+    -- Widths that are multiples of 80 fill a last round of blocks which powers of two would leave mostly empty.
+    deep { m = 32, n = 80, k_bytes = 256, tunes = "deep", matrix = true, rows_multiple = 80, most_rows_per_unit = 20 },
     deep_gemm { m = 64, n = 64, k_bytes = 256, waves = 2, most_split = 2 },
     split({ name = "split_some", tokens = 32 }, splits),
     split({ name = "split", tokens = 64, fill = { m = 32, n = 48, blocks = 2 } }, splits),
     split({ name = "split_many", fill = { m = 32, n = 48, blocks = 2 } }, splits),
     { name = "split", loop = "dots", tunes = "split", matrix = false, m = 8, rows = 4, threads = 256, split = 2,
       fill = { m = 64, n = 64, blocks = 0.5 } },
+    { name = "tiled_80", loop = "staged", matrix = true, must_copy = true, rows_multiple = 80, most_rows_per_unit = 20,
+      m = 64, n = 80, k_bytes = 128, waves = 2, split = 2, buffers = 4, fill = { m = 64, n = 80, blocks = 2 } },
     each({ name = "tiled_small", loop = "staged", tunes = "tiled", m = 64, n = 64, k_bytes = 128 }, {
       { matrix = true, must_copy = true, waves = 2, split = 2, buffers = 4, fill = { m = 64, n = 64, blocks = 4 } },
       { waves = 4, fill = { m = 64, n = 64, blocks = 2 } },
     }),
+    each({ name = "tiled_160", loop = "staged", matrix = true, rows_multiple = 160, least_rows = 480,
+      most_rows_per_unit = 20, m = 128, n = 160, threads = 256, fill = { m = 128, n = 160, blocks = 1 } },
+      { { must_copy = true, k_bytes = 128, buffers = 4 }, { k_bytes = 64 } }),
     each({ name = "tiled", loop = "staged", tunes = "tiled", m = 128, n = 128 }, {
       { matrix = true, must_copy = true, k_bytes = 128, waves = 4, buffers = 3, resident = 2,
         fill = { m = 128, n = 256, blocks = 3 } },
@@ -128,11 +126,16 @@ return {
     each({ name = "few", loop = "dots", m = 4, threads = 256, tokens = 32 },
       { { rows = 4, least_rows_per_unit = 2 }, { rows = 2 } }),
     each({ name = "many", loop = "dots", m = 8, rows = 4, threads = 256, split = 2 }, {
-      { copied = true, fill = { m = 8, n = 16, blocks = 1.5 } }, { least = 64, fill = { m = 32, n = 64, blocks = 1 } },
+      { copyable = true, fill = { m = 8, n = 16, blocks = 1.5 } },
+      { least = 64, fill = { m = 32, n = 64, blocks = 1 } },
     }),
-    deep { name = "deep", copied = true, m = 32, n = 16, k_bytes = 512 },
-    each({ name = "tiled", loop = "staged", m = 32, k_bytes = 128 },
-      { { must_copy = true, n = 32, waves = 1, split = 4, buffers = 4 }, { n = 64, threads = 128 } }),
+    deep { name = "deep", copyable = true, m = 32, n = 16, k_bytes = 512 },
+    each({ name = "tiled", loop = "staged", m = 32, k_bytes = 128 }, {
+      { must_copy = true, n = 32, waves = 1, split = 4, buffers = 4, fill = { m = 64, n = 64, blocks = 0.75 } },
+      { n = 64, threads = 128 },
+    }),
+    { name = "large", loop = "staged", must_copy = true, m = 64, n = 64, k_bytes = 128, waves = 2, split = 4,
+      buffers = 4 },
   },
 
   -- With `batch_invariant`: dots alone, which all share k out in one way.

@@ -8,12 +8,18 @@
 --   waves         that share out m and n; `threads` gives them in threads
 --   split         the waves that share k; `most_split` lets the step's length decide
 --   buffers       steps in LDS; `most_buffers` takes as many as fit. `must_copy` has them skip the registers
+--   copied        the steps in LDS of a direct tile whose tokens skip the registers
 --   resident      blocks that a multiprocessor should hold, which caps the registers on NVIDIA
 --   fragments     of weights in each wave of a direct tile, 2 by default; `pieces` of a row that a lane loads at once
 --   batch, skip   chunks decoded at a time, and the tokens that are passed over together when empty
 --   unroll        the rounds in a trip of a direct tile's loop
---   rows          in the dots loop, the rows that a team of `lanes` shares; a wave has `wave_rows`
+--   rows          in the dots loop, the rows that a team of `lanes` shares; a wave has `wave_rows`. With
+--                 `most_lanes`, the row's length decides the lanes
+--   fills         1 gives a lane of the dots loop all the registers that leave room for one token's blocks
 --   tokens_first  1 puts the blocks that share weights side by side
+--
+-- A layer's row with no `m` has the dots loop's sizes for its `up` and its `down`, with changes for `invariant`. Or it
+-- names the rows whose launches it uses, as `up_of` and `down_of`.
 --
 -- Where it ends: at `least` tokens or later, and else at the first of
 --   tokens        a count
@@ -40,12 +46,20 @@ local conditions = {
   table = function(has, product) return (product.operands[1].format.table ~= nil) == has end,
   plain = function(plain, product) return not product.operands[1].quantised == plain end,
   piece_values = function(values, product) return piece_of(product).values == values end,
+  format = function(name, product) return product.operands[1].format.name == name end,
   most_piece_words = function(words, product) return piece_of(product).words <= words end,
-  copied = function(_, product)
+  copyable = function(_, product)
     local target, w = product.program.target, product.operands[1]
     return target.copies == "in_order" and w.align ~= nil
       and w.format.name == product.type and product.x.format.name == product.type
   end,
+  -- Whether a layer's routed experts can have them. A staged tile has 16 tokens or more.
+  direct_tiles = function(wanted, layer)
+    return (layer.loop ~= "staged" and not direct.problem(layer.routed.first)) == wanted
+  end,
+  most_length = function(values, product) return product.operands[1].length <= values end,
+  least_rows = function(rows, product) return product.rows >= rows end,
+  rows_multiple = function(rows, product) return product.rows % rows == 0 end,
   least_lds = function(bytes, product) return product.program.target.lds_bytes >= bytes end,
   least_rows_per_unit = function(rows, product) return product.rows >= rows * product.program.target.units end,
   most_rows_per_unit = function(rows, product) return product.rows <= rows * product.program.target.units end,
@@ -66,6 +80,14 @@ function schedules.applies(row, product)
     if row[name] ~= nil and not holds(row[name], product, row) then return false end
   end
   return true
+end
+
+-- A row that lists others, with the first of those that applies merged into it.
+function schedules.refined(row, product)
+  for _, change in ipairs(row or {}) do
+    if schedules.applies(change, product) then return sizes.merged(row, change) end
+  end
+  return row
 end
 
 -- The last token count of a row, or nil if it has no end.
@@ -98,8 +120,8 @@ function schedules.tiles(target, m)
 end
 
 schedules.choice_keys = {}
-for key in ([[batch buffers depth direct f16 fragments k lanes m n pieces prefetch registers resident rows skip split
-  tokens_first unroll wave_rows waves invariant_words]]):gmatch("%S+") do
+for key in ([[batch buffers copied depth direct f16 fragments k lanes m n pieces prefetch registers resident rows
+  skip split tokens_first unroll wave_rows waves invariant_words]]):gmatch("%S+") do
   schedules.choice_keys[key] = true
 end
 

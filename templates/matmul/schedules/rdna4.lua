@@ -2,7 +2,7 @@
 -- one more launch, which costs what it saves.
 return {
   layer = {
-    { name = "one", tokens = 2, up = { prefetch = 1 } },
+    { name = "one", tokens = 4, up = { prefetch = 1 } },
     { name = "decode", per_expert = 2.5, least = 4, tokens = 128, down = { wave_rows = 8 } },
     { name = "prefill_16", m = 16, per_expert = 14 },
     { name = "prefill_48", m = 48, per_expert = 60 },
@@ -10,6 +10,8 @@ return {
   },
   dots = { whole_row_words = 36 },
   tiles = {
+    { loop = "direct", stage = "dense", m = 16, most_rows_per_unit = 128, n = 32, k = 512, split = 4, fragments = 1,
+      batch = 1, arithmetic = "f16" },
     { loop = "direct", stage = "dense", m = 16, n = 64, k = 128, fragments = 1, unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "dense", n = 128, k = 64, batch = 1, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 16, n = 128, k = 128, batch = 1, unroll = 2, arithmetic = "f16" },
@@ -18,6 +20,8 @@ return {
       unroll = 2, arithmetic = "f16" },
     { loop = "direct", stage = "up", m = 96, n = 256, k = 64, batch = 1, skip = 32, arithmetic = "f16" },
     { loop = "direct", m = 16, n = 128, k = 128, batch = 1 },
+    -- A longer step of f32 weights takes more registers than there are.
+    { loop = "direct", m = 96, piece_values = 8, n = 256, k = 32, skip = 32 },
     { loop = "direct", m = 96, n = 256, k = 64, skip = 32 },
     { loop = "direct", n = 128, k = 64 },
   },
