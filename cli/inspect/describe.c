@@ -86,12 +86,15 @@ static void describe_step(place at, const void *record, json_object *out)
     for (size_t axis = 0; axis < 3; axis++) json_object_array_add(grid, rule_of(&step->grid[axis]));
 
     json_object *names = add(out, "tensors", gen_allocated(json_object_new_array()));
+    json_object *strided = add(out, "row_strides", gen_allocated(json_object_new_array()));
     json_object *offsets = add(out, "scratch", gen_allocated(json_object_new_array()));
     const wsb_tensor *tensors = ws_bundle_at(at.bundle, at.kernel->tensors);
     const wsb_arg *args = ws_bundle_at(at.bundle, step->args);
     for (uint64_t i = 0; i < step->args.count; i++) {
         if (args[i].kind == WSB_ARG_DATA)
             json_object_array_add(names, text_of(at, tensors[args[i].index].name));
+        if (args[i].kind == WSB_ARG_ROW_STRIDE)
+            json_object_array_add(strided, text_of(at, tensors[args[i].index].name));
         if (args[i].kind == WSB_ARG_SCRATCH) json_object_array_add(offsets, rule_of(&args[i].rule));
     }
 }

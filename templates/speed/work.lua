@@ -66,11 +66,12 @@ local function scratch_sizes(variant, tokens)
   return sizes
 end
 
--- A matrix belongs to the last launch that takes it, since an earlier one can only prefetch it.
+-- A matrix belongs to the last launch that takes its row stride. An earlier one can only prefetch it, and one without
+-- the stride only looks at its table of pointers.
 local function owners_of(variant)
   local owners = {}
   for _, step in ipairs(variant.steps) do
-    for _, name in ipairs(step.tensors) do owners[name] = step end
+    for _, name in ipairs(step.row_strides) do owners[name] = step end
   end
   return owners
 end
@@ -127,9 +128,11 @@ function work.launches(kernel, variant, tokens, units, granule_share)
       local tensor = by_name[name]
       if tensor.shape[1] == "tokens" then
         launch.activation_bytes = launch.activation_bytes + bytes_of(tensor, tokens)
-      elseif is_matrix(tensor) and owners[name] == step then
-        add_matrix(launch, call, tensor, granule_share(step))
       end
+    end
+    for _, name in ipairs(step.row_strides) do
+      local tensor = by_name[name]
+      if is_matrix(tensor) and owners[name] == step then add_matrix(launch, call, tensor, granule_share(step)) end
     end
     for _, rule in ipairs(step.scratch) do
       launch.activation_bytes = launch.activation_bytes + scratch[rule_value(rule, tokens)]

@@ -47,6 +47,16 @@ def test_a_layer_reads_the_experts_that_its_tokens_are_expected_to_choose(wavesm
         assert sum(launch["multiply_adds"] for launch in call["launches"]) == tokens * 4 * 3 * 512 * 256
 
 
+def test_a_table_of_pointers_changes_no_launchs_work(wavesmith, bundle, tmp_path):
+    (tmp_path / "table.lua").write_text(EXPERTS.replace("k = 4,", 'k = 4, addressing = "table",'))
+    wavesmith("build", tmp_path / "table.lua", "-o", tmp_path, "--target", "gfx1100", "--bundle-only")
+    both = [calls(wavesmith, path, "1,16,2000", "layer") for path in (bundle, tmp_path / "table.wsb")]
+    for strided, tabled in zip(*both, strict=True):
+        work = [[launch["multiply_adds"] for launch in call["launches"]] for call in (strided, tabled)]
+        assert work[0] == work[1]
+        assert tabled["us"] == pytest.approx(strided["us"], rel=0.2)
+
+
 def test_a_partly_filled_tile_and_an_idle_card_cost_what_full_ones_do(wavesmith, bundle):
     (large,) = calls(wavesmith, bundle, "65536", "product")
     name, tile = large["variant"], large["launches"][0]["tile_tokens"]
