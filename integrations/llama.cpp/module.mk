@@ -45,10 +45,11 @@ $(LLAMA_UNPACKED):
 	rm -rf $(@D)/download
 	touch $@
 
-# Replaced only when the headers differ, so that another llama.cpp rebuilds whatever its files' dates.
+# Replaced only when the headers or LLAMA_BIN differ, so that another llama.cpp rebuilds whatever its files' dates.
 $(BUILD)/obj/llama-headers: FORCE
 	@mkdir -p $(@D)
 	@cd '$(LLAMA_CPP)' && cksum include/*.h ggml/include/*.h ggml/src/*.h ggml/CMakeLists.txt > $(abspath $@).new
+	@echo '$(LLAMA_BIN)' >> $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(call objects,$(LLAMA_SOURCES)): $(BUILD)/obj/llama-headers $(BUILD)/include/wavesmith.h \

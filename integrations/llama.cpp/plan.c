@@ -93,7 +93,7 @@ bool plan_make(plan *out, device *device, const graph *graph)
     launch *launches = calloc(candidates, sizeof *launches);
     int *fates = calloc((size_t)graph->n_nodes, sizeof *fates);
     out->steps = calloc(candidates + 1, sizeof *out->steps);
-    out->nodes = (tensor **)calloc((size_t)graph->n_nodes + 1, sizeof *out->nodes);
+    out->nodes = (tensor **)calloc((size_t)graph->n_nodes + 2, sizeof *out->nodes);
     int taken = 0;
     if (launches && fates && out->steps && out->nodes)
         for (int i = 0; i < graph->n_nodes; i++)

@@ -14,7 +14,7 @@ typedef struct launch {
 } launch;
 
 typedef struct step {
-    tensor **nodes; /* nodes[-1] is free for the session's use */
+    tensor **nodes; /* nodes[-1] and nodes[node_count] are free for the session's use */
     int node_count;
     int graph_nodes; /* how many nodes of the graph the step stands for */
     bool recordable; /* none of its nodes may wait for the GPU */

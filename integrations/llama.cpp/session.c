@@ -110,6 +110,8 @@ static enum ggml_status queue_nodes(session *session, const graph *whole, const 
                   .use_counts = whole->use_counts,
                   .visited_hash_set = whole->visited_hash_set,
                   .order = whole->order};
+    /* ggml's fusion of a router looks at the node after it, even where the graph has ended. */
+    step->nodes[step->node_count] = &session->marker;
     if (step->recordable && session->stream.can_record) {
         session->marker.view_offs++;
         *--part.nodes = &session->marker;

@@ -139,6 +139,8 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph *grap
     check_launches();
     for (int i = 0; i < graph->n_nodes; i++) {
         struct ggml_tensor *node = graph->nodes[i];
+        /* As ggml-cuda's fusion of a router does, with no look at n_nodes. */
+        if (node->op == GGML_OP_RESHAPE && node->src[0]->op == GGML_OP_DIV) REQUIRE(graph->nodes[i + 1]);
         if (ggml_op_is_empty(node->op) || ggml_is_empty(node)) continue;
         REQUIRE(!(capturing && node->op == GGML_OP_MUL_MAT_ID));
         if (!node->view_src) memset(node->data, 0, ggml_nbytes(node));

@@ -1,10 +1,14 @@
 # These tests need llama.cpp's source and minutes of building it, so all are `full`.
-LLAMA_TESTS := $(addprefix $(BUILD)/tests/llama/,matcher mock_gpu.so other_ggml.so)
+LLAMA_TESTS := $(addprefix $(BUILD)/tests/llama/,layers matcher mock_gpu.so other_ggml.so)
 LLAMA_MOCK_DRIVER := $(call objects,$(patsubst %,tests/runtime/mocks/%.c,driver report hip cuda))
 
 $(BUILD)/tests/llama/matcher: $(call objects,tests/llama/matcher.c) $(LLAMA_MATCHER)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LLAMA_LIBS) -lcmocka -lm -o $@
+
+$(BUILD)/tests/llama/layers: $(call objects,tests/llama/layers.c)
+	@mkdir -p $(@D)
+	$(LINK) $^ -lllama $(LLAMA_LIBS) -o $@
 
 $(BUILD)/tests/llama/mock_gpu.so: $(LLAMA_MOCK_DRIVER)
 $(filter %.so,$(LLAMA_TESTS)): $(BUILD)/tests/llama/%.so: $(BUILD)/obj/tests/llama/%.o

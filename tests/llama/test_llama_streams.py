@@ -90,6 +90,14 @@ def test_a_layer_left_to_ggml_is_not_recorded(gpu):
     assert (run.layers_run, replayed(run)) == (3 * (LAYERS - 1), 2 * (LAYERS - 2))
 
 
+def test_a_router_left_to_ggml_is_recorded_with_its_experts(gpu):
+    family = dataclasses.replace(FAMILIES["qwen3"], formats={"ffn_gate_inp": "q8_0"})
+    run, steps = gpu.run(family, 1, 1, 1)
+    assert run.report == [took(2, 2, routers=0)]
+    assert steps == [steps[0]] * 3 and count(steps[0], "node ARGSORT") == 2
+    assert (run.layers_run, replayed(run)) == (6, 4)
+
+
 @pytest.mark.parametrize("setting", [{"GGML_CUDA_DISABLE_GRAPHS": 1}, {"MOCK_GRAPHS": "refuse"}])
 def test_without_graphs_every_step_is_queued(gpu, setting):
     run, steps = gpu.run(FAMILIES["qwen3"], 1, 1, 1, **setting)
