@@ -13,6 +13,16 @@ pytestmark = [pytest.mark.full, pytest.mark.download]
 PLACE = torch.device("cpu" if DEVICE.startswith("sim:") else DEVICE.replace("hip", "cuda"))
 # transformers lacks the first two, and the others' experts do not go through its interface.
 OUTSIDE = ("kimi_k3", "deepseek_v41", "llama4", "step3p7")
+# `take_routers` leaves these.
+OWN_ROUTERS = (
+    "deepseek_v2",
+    "deepseek_v4",
+    "ernie4_5_moe",
+    "gemma4",
+    "hunyuan_v1_moe",
+    "lfm2_moe",
+    "minimax_m",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -61,8 +71,36 @@ def test_a_family_agrees_in_each_layer_and_at_the_end(family):
         assert 0 < error(y, stock) < len(layers) * PLAIN_BOUND
 
 
-def test_generate_gives_the_stock_tokens():
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family not in OUTSIDE])
+def test_a_taken_router_makes_the_stock_choice(family):
+    model, layers = tiny_model(family, experts_implementation="wavesmith")
+    model.to(PLACE)
+    calls = []
+
+    def by_expert(outputs):
+        """The logits, and a row of every expert's weight for each token."""
+        logits, weights, ids = outputs if outputs[0].is_floating_point() else outputs[::-1]
+        return logits, torch.zeros_like(logits).scatter(1, ids.long(), weights)
+
+    def compare(router, arguments, outputs):
+        assert torch.int32 in [output.dtype for output in outputs]
+        torch.testing.assert_close(by_expert(outputs), by_expert(type(router).forward(router, *arguments)))
+        calls.append(router)
+
+    taken = wavesmith.transformers.take_routers(model)
+    assert taken == (0 if family.startswith(OWN_ROUTERS) else len(layers))
+    assert wavesmith.transformers.take_routers(model) == 0
+    for router in [module for module in model.modules() if "forward" in vars(module)]:
+        router.register_forward_hook(compare)
+    for length in (1, 40) if taken else ():
+        model(prompt(length), use_cache=False)
+    assert len(calls) == 2 * taken
+
+
+@pytest.mark.parametrize("routers", [False, True])
+def test_generate_gives_the_stock_tokens(routers):
     model = causal_model("qwen3_moe")
+    assert not routers or wavesmith.transformers.take_routers(model)
     ours = model.generate(prompt(2), max_new_tokens=6, min_new_tokens=6, do_sample=False)
     model.set_experts_implementation("eager")
     assert torch.equal(ours, model.generate(prompt(2), max_new_tokens=6, min_new_tokens=6, do_sample=False))
@@ -70,8 +108,11 @@ def test_generate_gives_the_stock_tokens():
 
 @torch.no_grad()
 @pytest.mark.parametrize("family", ["qwen3_moe", "deepseek_v3", "gpt_oss"])
-def test_a_model_compiles_as_one_graph(family):
+@pytest.mark.parametrize("routers", [False, True])
+def test_a_model_compiles_as_one_graph(family, routers):
+    torch.compiler.reset()
     model = causal_model(family)
+    assert not routers or wavesmith.transformers.take_routers(model)
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
     if family == "gpt_oss":
         with pytest.raises(Exception, match="call the model once before compiling it"):

@@ -5,6 +5,7 @@ time. Every job compiles in a process of its own; they are timed one at a time, 
 """
 
 import argparse
+import itertools
 import multiprocessing
 import statistics
 import time
@@ -22,6 +23,8 @@ HIDDEN, INTERMEDIATE, EXPERTS, K, LAYERS, VOCABULARY = 2048, 768, 128, 8, 48, 15
 CONTEXT, CACHE, PREFILL = 256, 512, 2048
 ROUNDS, CALLS = 9, 10
 # batched_mm copies an expert's weights for each token, which no card holds in prefill.
+# The experts alone, and with `take_routers`.
+OURS = ["wavesmith", "wavesmith+routers"]
 RIVALS = {"decode": ["grouped_mm", "batched_mm"], "prefill": ["grouped_mm"]}
 
 Step = Callable[[], Any]
@@ -103,8 +106,10 @@ def model_steps(implementation: str, regime: str, layers: int) -> dict[str, Step
     torch.manual_seed(0)
     with GPU:
         model = AutoModelForCausalLM.from_config(
-            config, dtype=torch.bfloat16, experts_implementation=implementation
+            config, dtype=torch.bfloat16, experts_implementation=implementation.removesuffix("+routers")
         )
+    if implementation.endswith("+routers"):
+        wavesmith.transformers.take_routers(model)
     model.eval()
     # Small embeddings would be drowned by attention, and all tokens would choose the same experts.
     model.get_input_embeddings().weight.normal_()
@@ -132,9 +137,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layers", type=int, default=4)
     layers, context = parser.parse_args().layers, multiprocessing.get_context("spawn")
-    jobs = [("host", "wavesmith")] + [
-        (regime, name) for regime in RIVALS for name in ["wavesmith", *RIVALS[regime]]
-    ]
+    jobs = [("host", "wavesmith")] + [(regime, name) for regime in RIVALS for name in OURS + RIVALS[regime]]
     with context.Manager() as manager, ProcessPoolExecutor(len(jobs), context) as pool:
         shared = manager.Barrier(len(jobs)), manager.Lock()
         futures = {what: pool.submit(job, what, layers, *shared) for what in jobs}
@@ -143,18 +146,18 @@ def main() -> int:
     print(f"{torch.cuda.get_device_name(GPU)}, PyTorch {torch.__version__}, {layers} layers; µs a call")
     for (regime, name), future in futures.items():
         if (regime, name) in failures:
-            print(f"{regime:8} {name:11} FAILED: {failures[regime, name]!r}")
+            print(f"{regime:8} {name:17} FAILED: {failures[regime, name]!r}")
         else:
             print(
-                f"{regime:8} {name:11}",
+                f"{regime:8} {name:17}",
                 ", ".join(f"{key} {value:.1f}" for key, value in future.result().items()),
             )
     if failures:
         return 1
-    for regime, rivals in RIVALS.items():
-        for mode, ours in futures[regime, "wavesmith"].result().items():
-            best, rival = min((futures[regime, name].result()[mode], name) for name in rivals)
-            print(f"{regime}, {mode}: {best / ours:.2f} times the tokens per second of {rival}")
+    for regime, ours in itertools.product(RIVALS, OURS):
+        for mode, us in futures[regime, ours].result().items():
+            best, rival = min((futures[regime, name].result()[mode], name) for name in RIVALS[regime])
+            print(f"{regime}, {mode}, {ours}: {best / us:.2f} times the tokens per second of {rival}")
     return 0
 
 

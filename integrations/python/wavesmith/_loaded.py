@@ -4,15 +4,18 @@ import functools
 import hashlib
 import warnings
 from array import array
+from collections.abc import Iterable
 from ctypes import byref, c_int64, c_size_t, c_void_p
 
 from wavesmith import _native
 from wavesmith._device import Device
-from wavesmith._native import LAUNCH_ARGS, BadArgument, call, create, generator, runtime, text
+from wavesmith._native import BadArgument, Message, call, create, generator, runtime, text
 from wavesmith._signature import Signature, read_signature
 
-# A `ws_tensor` is a pointer, a row stride and an expert stride.
-WORDS_PER_TENSOR, TENSOR_BYTES = 3, 24
+# A call is one array of words, which is far quicker to fill in than ctypes' structs. These are the places of
+# the pointers of `ws_launch_args`, and of the word after it.
+WORD = 8
+TENSORS, SCALARS, SCRATCH, STREAM, FIRST_TENSOR = 2, 4, 5, 7, 8
 
 # None is ever closed: a captured graph or compiled code may launch it long after its last Python object.
 BY_KEY: dict[str, "Loaded"] = {}
@@ -23,33 +26,27 @@ class Loaded:
         self.handle, self.signature, self.device = handle, signature, device
         self.key = key  # the same in every process, so that compiled graphs can hold it
         self.first = signature.tensors[0].name
+        self.inputs_first = [tensor.name for tensor in sorted(signature.tensors, key=lambda t: t.is_written)]
         self.scalar_names = frozenset(name for name, _ in signature.scalars)
         self.zero_scalars = signature.pack_scalars({})
-        self.tensor_count, self.scalar_count = len(signature.tensors), len(signature.scalars)
 
     def scratch_size(self, tokens: int) -> int:
         size = c_size_t()
         call(runtime.ws_kernel_scratch_size, self.handle, c_int64(tokens), byref(size))
         return size.value
 
-    def launch(
-        self, tokens: int, words: "array[int]", scalars: bytes, scratch: int, size: int, stream: int
-    ) -> None:
-        """`words` is the array of `ws_tensor`, to which this adds the scalars. `size` is the scratch's."""
+    def call_words(self, tokens: int, tensors: Iterable[int], scratch_size: int) -> "array[int]":
+        """`ws_launch_args`, then each `ws_tensor`: a pointer, a row stride and an expert stride."""
+        counts = len(self.signature.tensors) | len(self.signature.scalars) << 32
+        return array("Q", [WORD * FIRST_TENSOR, tokens, 0, counts, 0, 0, scratch_size, 0, *tensors])
+
+    def launch(self, words: "array[int]", scalars: bytes) -> None:
+        """Takes `call_words`, with SCRATCH and STREAM filled in, and adds the scalars to them."""
+        end = WORD * len(words)
         words.frombytes(scalars)
-        tensors, count, message = words.buffer_info()[0], self.tensor_count, _native.Message()
-        arguments = LAUNCH_ARGS.pack(
-            LAUNCH_ARGS.size,
-            tokens,
-            tensors,
-            count,
-            self.scalar_count,
-            tensors + count * TENSOR_BYTES,
-            scratch,
-            size,
-            stream,
-        )
-        if status := runtime.ws_launch(self.handle, arguments, message):
+        start, message = words.buffer_info()[0], Message()
+        words[TENSORS], words[SCALARS] = start + WORD * FIRST_TENSOR, start + end
+        if status := runtime.ws_launch(self.handle, words.tobytes(), message):
             raise _native.failure(status, message)
 
 

@@ -1,7 +1,6 @@
 """wavesmith.h and wavesmith_gen.h, for ctypes."""
 
 import ctypes
-import struct
 from collections.abc import Callable, Sequence
 from ctypes import c_char, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
 from pathlib import Path
@@ -89,10 +88,6 @@ class GenerateOptions(Sized):
         ("warn_context", c_void_p),
     ]
 
-
-# Packing `ws_launch_args` takes a quarter of the time of a ctypes struct. Its fields are size, tokens,
-# tensors, tensor_count, scalar_count, scalars, scratch, scratch_size and stream.
-LAUNCH_ARGS = struct.Struct("NqPIIPPNP")
 
 runtime = ctypes.CDLL(str(FOLDER / "lib/libwavesmith.so.0"))
 generator = ctypes.CDLL(str(FOLDER / "lib/libwavesmith-gen.so.0"))

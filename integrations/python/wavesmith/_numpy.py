@@ -1,6 +1,5 @@
 """A call on NumPy's arrays, which are copied to the device and back."""
 
-from array import array as WordArray
 from collections.abc import Mapping
 from contextlib import ExitStack
 from ctypes import c_size_t, c_void_p
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavesmith._device import Device
-from wavesmith._loaded import Loaded
+from wavesmith._loaded import SCRATCH, Loaded
 from wavesmith._native import TO_DEVICE, TO_HOST, call, create, runtime
 from wavesmith._signature import Signature
 
@@ -78,8 +77,9 @@ def run(kernel: Loaded, arguments: Mapping[str, Any]) -> dict[str, Any]:
                 upload(arguments[name]) if name in arguments else memory.allocate(outputs[name].nbytes)
             )
         size = kernel.scratch_size(tokens)
-        words = WordArray("q", [word for pointer in pointers.values() for word in (pointer, 0, 0)])
-        kernel.launch(tokens, words, scalars, memory.allocate(size), size, stream=0)
+        words = kernel.call_words(tokens, [word for at in pointers.values() for word in (at, 0, 0)], size)
+        words[SCRATCH] = memory.allocate(size)
+        kernel.launch(words, scalars)
         for name, array in outputs.items():
             memory.download(array, pointers[name])
     return outputs

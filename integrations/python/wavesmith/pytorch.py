@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from torch._C import _len_torch_dispatch_stack
+from torch.compiler import is_dynamo_compiling
 
 from wavesmith._eager import launch
 from wavesmith._kernel import Kernel
@@ -41,20 +43,21 @@ def pointer_table(kernel: Kernel, name: str, experts: Sequence[torch.Tensor | No
     return table
 
 
-def by_name(signature: Signature, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> dict[str, Any]:
-    names = [tensor.name for tensor in sorted(signature.tensors, key=lambda tensor: tensor.is_written)]
-    return dict(zip(names, inputs + outputs, strict=True))
+def by_name(kernel: Loaded, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> dict[str, Any]:
+    return dict(zip(kernel.inputs_first, inputs + outputs, strict=True))
 
 
 def real_op(key: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], scalars: list[float]) -> None:
     kernel = BY_KEY[key]
-    tensors = by_name(kernel.signature, inputs, outputs)
+    tensors = by_name(kernel, inputs, outputs)
     values = {name: value for (name, _), value in zip(kernel.signature.scalars, scalars)}
-    launch(kernel, tensors, kernel.signature.pack_scalars(tensors | values))
+    launch(
+        kernel, tensors, kernel.signature.pack_scalars(tensors | values) if values else kernel.zero_scalars
+    )
 
 
 def fake_op(key: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], scalars: list[float]) -> None:
-    check(BY_KEY[key], by_name(BY_KEY[key].signature, inputs, outputs))
+    check(BY_KEY[key], by_name(BY_KEY[key], inputs, outputs))
 
 
 # Each list is in the signature's order.
@@ -66,7 +69,7 @@ torch.library.register_fake("wavesmith::launch", fake_op)
 
 
 def is_traced() -> bool:
-    return bool(torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack())
+    return bool(is_dynamo_compiling() or _len_torch_dispatch_stack())
 
 
 def call_op(key: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], scalars: list[float]) -> None:

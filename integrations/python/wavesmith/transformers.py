@@ -1,5 +1,6 @@
 """Importing this module gives transformers `experts_implementation="wavesmith"`."""
 
+import functools
 import operator
 from typing import Any
 
@@ -10,7 +11,10 @@ from wavesmith import pytorch
 from wavesmith._device import open_device
 from wavesmith._loaded import load_once
 from wavesmith._native import BadArgument
+from wavesmith._routers import take_routers
 from wavesmith._tensors import device_name, type_name
+
+__all__ = ["take_routers"]
 
 # By the name of the module's `act_fn`, and whether it has a gate.
 ACTIVATIONS = {
@@ -72,15 +76,14 @@ def first_stage(experts: Any, rows: torch.Tensor) -> list[torch.Tensor]:
     return list(rows.chunk(2, dim=1)) if experts.is_concatenated else [rows[:, 0::2], rows[:, 1::2]]
 
 
-@torch.compiler.assume_constant_result
-def kernel_key(
-    device: torch.device,
+@functools.cache
+def load_experts(
+    device: str,
     dtypes: tuple[torch.dtype, torch.dtype],
     sizes: tuple[int, int, int, int],
     activation: tuple[str, float | None],
     biases: bool,
 ) -> str:
-    """Loads the kernel. torch.compile calls this while it traces, and keeps only the result."""
     dtype, format = map(type_name, dtypes)
     (experts, hidden, intermediate, k), (name, limit) = sizes, activation
     matrices = ("up", "down") if name == "relu2" else ("gate", "up", "down")
@@ -90,7 +93,13 @@ def kernel_key(
       dtype = "{dtype}", formats = {{ {formats} }}, biases = {str(biases).lower()},
       activation = "{name}", limit = {"nil" if limit is None else float(limit)},
     }}"""
-    return load_once(spec, None, open_device(device_name(device))).key
+    return load_once(spec, None, open_device(device)).key
+
+
+@torch.compiler.assume_constant_result
+def kernel_key(device: torch.device, *fields: Any) -> str:
+    """Loads the kernel. torch.compile calls this while it traces, and keeps only the result."""
+    return load_experts(device_name(device), *fields)
 
 
 def experts_forward(
