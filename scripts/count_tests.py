@@ -3,6 +3,7 @@
 Set-up installs every tool that the tests need. So a skip counts as a failure, unless its reason is below.
 """
 
+import os
 import re
 import sys
 from collections import Counter
@@ -15,6 +16,8 @@ GOOD_REASONS = re.compile(
     "|^this (machine|system) has|^this hipRTC may know|cannot be hidden|cannot hide"
     "|not a git checkout|no shared data beside the checkout"
 )
+# Debian 12 has no package of it, so set-up can install it only where there is micromamba. CI must have it.
+OPTIONAL = "no hipRTC under"
 
 
 def outcome(case: ElementTree.Element) -> str:
@@ -24,7 +27,7 @@ def outcome(case: ElementTree.Element) -> str:
     if skip is None:
         return "passed"
     reason = skip.get("message", "")
-    if GOOD_REASONS.search(reason):
+    if GOOD_REASONS.search(reason) or (reason.startswith(OPTIONAL) and not os.environ.get("CI")):
         return "skipped"
     print(
         f"{case.get('classname')}::{case.get('name')} should have run after set-up: {reason}", file=sys.stderr

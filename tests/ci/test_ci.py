@@ -23,16 +23,18 @@ def run_pytest(root, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("reason", "status", "line"),
+    ("reason", "ci", "status", "line"),
     [
-        ("no GPU", 0, "1 passed, 0 failed, 1 skipped"),
-        ("no hipRTC under /x", 1, "1 passed, 1 failed, 0 skipped"),
+        ("no GPU", "true", 0, "1 passed, 0 failed, 1 skipped"),
+        ("no clang", "", 1, "1 passed, 1 failed, 0 skipped"),
+        ("no hipRTC under /x", "", 0, "1 passed, 0 failed, 1 skipped"),
+        ("no hipRTC under /x", "true", 1, "1 passed, 1 failed, 0 skipped"),
     ],
 )
-def test_a_skip_for_a_missing_tool_fails_the_run(run_pytest, root, reason, status, line):
+def test_a_skip_for_a_missing_tool_fails_the_run(run_pytest, root, reason, ci, status, line):
     report = run_pytest(f"import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip({reason!r})\n")
     command = [sys.executable, root / "scripts/count_tests.py", report]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, env=os.environ | {"CI": ci}, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout.strip()) == (status, line)
     assert ("test_b" in done.stderr) == bool(status)
 

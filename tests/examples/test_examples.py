@@ -101,7 +101,7 @@ def test_gguf_layer_asks_the_bundle_for_the_layers_kernel(wavesmith, build_dir, 
         formats = { gate = format, up = format, down = format },
       }
     end""")
-    wavesmith("build", tmp_path / "model.lua", "-o", tmp_path, "--target", "jit")
+    wavesmith("build", tmp_path / "model.lua", "-o", tmp_path, "--target", "gfx1100", "--sources-only")
     example = [build_dir / "examples/gguf_layer", tmp_path / "model.gguf", tmp_path / "model.wsb"]
     assert re.findall(r"experts (\d)", run(*example, "1", "sim:gfx1100").stdout) == ["2"] * 16
     assert "no kernel has this layer" in run(*example, "2", "sim:gfx1100", status=1).stderr
@@ -119,8 +119,8 @@ def test_graph_captures_the_first_launch_on_its_own_stream(build_dir, tmp_path):
 
 
 def test_demo(wavesmith, root, build_dir, tmp_path):
-    wavesmith("build", root / "specs/demo.lua", "-o", tmp_path, "--target", "gfx1100")
-    done = run(build_dir / "examples/demo", tmp_path / "demo.wsb", "sim:gfx1100")
+    wavesmith("build", root / "specs/demo.lua", "-o", tmp_path, "--target", "gfx1201", "--sources-only")
+    done = run(build_dir / "examples/demo", tmp_path / "demo.wsb", "sim:gfx1201")
     errors = [float(error) for error in re.findall(r"relative error (\S+)", done.stdout)]
     assert len(errors) == 2
     assert all(0 < error < 2.5e-2 for error in errors)

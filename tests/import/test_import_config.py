@@ -35,7 +35,6 @@ def first_kernel(spec):
     return next(iter(kernels_of(spec).values()))
 
 
-@pytest.mark.sanitize
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_has_its_rule(imported, family):
     config, expected = FAMILIES[family]

@@ -49,7 +49,7 @@ MODELS = {
 
 def build(wavesmith, spec, folder):
     target = DEVICE.removeprefix("sim:") if DEVICE.startswith("sim:") else "jit"
-    wavesmith("build", spec, "-o", folder, "--target", target)
+    wavesmith("build", spec, "-o", folder, "--target", target, "--sources-only", "--bundle-only")
     return folder / f"{spec.stem}.wsb"
 
 

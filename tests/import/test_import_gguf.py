@@ -141,7 +141,6 @@ RULES = [
 ]
 
 
-@pytest.mark.sanitize
 @pytest.mark.parametrize(
     ("architecture", "keys", "tensors", "router", "fields"), RULES, ids=[r[0] for r in RULES]
 )

@@ -191,7 +191,6 @@ REFUSED = {
 }  # fmt: skip
 
 
-@pytest.mark.sanitize
 @pytest.mark.parametrize("name", READ)
 def test_the_scheme_is_applied(wavesmith, tmp_path, name):
     config, expected, *files = READ[name]

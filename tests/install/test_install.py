@@ -11,6 +11,7 @@ from shell import files_under, make, run
 
 # examples/route.c gives expert i the logit (37 i mod 128) / 8.
 BEST_EXPERTS = sorted(range(128), key=lambda i: -(i * 37 % 128))[:8]
+NO_COMPILE = ["--target", "gfx1100", "--sources-only"]
 
 
 def write_archive(source, folder):
@@ -37,7 +38,8 @@ def clone(root, folder):
     return folder / "my clone"
 
 
-@pytest.fixture(scope="module", params=[unpack, clone])
+# Every run also builds and installs an archive, in the test of DESTDIR.
+@pytest.fixture(scope="module", params=[pytest.param(unpack, marks=pytest.mark.full), clone])
 def prefix(request, root, tmp_path_factory):
     sources = tmp_path_factory.mktemp("source")
     prefix = tmp_path_factory.mktemp("installed") / {unpack: "opt", clone: "my tools"}[request.param]
@@ -96,7 +98,7 @@ def test_every_example_compiles_as_its_comment_says(prefix, root, tmp_path):
     """graph.c gets HIP's header from the mock, so that this needs no ROCm."""
     examples = shutil.copytree(root / "examples", tmp_path / "examples")
     for spec in examples.glob("*.lua"):
-        run(prefix / "bin/wavesmith", "build", spec, "-o", "out", "--embed", "--target", "jit", cwd=examples)
+        run(prefix / "bin/wavesmith", "build", spec, "-o", "out", "--embed", *NO_COMPILE, cwd=examples)
     sources = sorted(examples.glob("*.c"))
     assert len(sources) >= 7
     for source in sources:
@@ -135,7 +137,7 @@ def test_cmake_refuses_a_release_that_is_too_old(prefix, project):
     ["gcc -std=c11", "clang-22 -std=c11", "g++ -x c++ -std=c++11", "clang-22 -x c++ -std=c++20"],
 )
 def test_headers_are_valid_c11_and_cpp(prefix, root, tmp_path, compiler):
-    run(prefix / "bin/wavesmith", "build", root / "examples/tiny.lua", "-o", tmp_path, "--target", "jit")
+    run(prefix / "bin/wavesmith", "build", root / "examples/tiny.lua", "-o", tmp_path, *NO_COMPILE)
     (tmp_path / "main.c").write_text(
         '#include <wavesmith_gen.h>\n#include "tiny.h"\n'
         "int main(void) { return tiny_layer_launch(NULL, NULL, NULL) == WS_OK; }\n"

@@ -1,5 +1,6 @@
 """How the runtime finds the simulator, and the simulator finds and runs clang."""
 
+import ctypes.util
 import shutil
 import time
 
@@ -29,6 +30,8 @@ def failing_clang(path, words):
 
 
 def test_a_program_finds_the_simulator_in_its_own_prefix(rig, router):
+    if ctypes.util.find_library("wavesmith_sim"):
+        pytest.skip("this machine has an installed simulator, which the loader finds from anywhere")
     for folder in ("moved/bin", "moved/lib"):
         (rig.folder / folder).mkdir(parents=True)
     program = shutil.copy(rig.build_dir / "wavesmith", rig.folder / "moved/bin")

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ def test_its_router_runs(rig):
 @pytest.mark.parametrize("tokens", [1, 40])
 def test_its_experts_run_with_scratch_and_scalars(rig, tokens):
     """Expert e gives (e + 1) * sigmoid(1) in every column. In version 2 the experts are found by table."""
+    rig.set(WAVESMITH_CACHE=os.environ["WAVESMITH_CACHE"])  # both counts then share one compile
     ones = np.ones((tokens, 32), np.float32)
     mean = np.full((4, 32, 32), 1 / 32, np.float32)
     out = simulate(

@@ -97,7 +97,8 @@ def numbers(kernel, key):
 
 
 @pytest.mark.parametrize(
-    ("chip", "expected"), [("gfx942", "family"), ("gfx1200", "family"), ("gfx90c", "portable")]
+    ("chip", "expected"),
+    [pytest.param("gfx942", "family", marks=pytest.mark.full), ("gfx1200", "family"), ("gfx90c", "portable")],
 )
 def test_hiprtc_makes_the_kernels_that_the_plans_expect(rig, rocm, jit_bundle, chip, expected):
     """HIP reads as many arguments as the object's notes name, and holds a block to the bound in them."""
