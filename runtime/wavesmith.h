@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define WS_VERSION "0.1.0"
+#define WS_VERSION "0.2.0"
 
 /* On Windows, callers need no mark, whether they link the DLL or the static library. */
 #if defined(_WIN32) && defined(WS_EXPORT)
