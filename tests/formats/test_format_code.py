@@ -31,6 +31,14 @@ def test_nothing_spills(wavesmith, spec, chip):
     read_bundle(wavesmith, spec.with_suffix(".wsb"))["op", chip].assert_sound()
 
 
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("option", ["batch_invariant = true", 'addressing = "table"'])
+@pytest.mark.parametrize("name", ["q4_k", "q6_k", "q8_0", "iq2_xxs", "int4_packed"])
+def test_no_option_makes_it_spill(wavesmith, tmp_path, name, option, chip):
+    (tmp_path / "spec.lua").write_text(f'experts "op" {{ {SPECS["experts"].format(name)}, {option} }}')
+    test_nothing_spills(wavesmith, tmp_path / "spec.lua", chip)
+
+
 def test_nvrtc_compiles_it(wavesmith, spec, nvrtc_root):
     wavesmith(
         "build", spec, "-o", spec.parent, "--target", "sm_90", "--bundle-only", env={"CUDA_PATH": nvrtc_root}

@@ -89,7 +89,7 @@ local function unit_call(operand, schedule, input)
   local steps = sizes.ceil_div(sizes.ceil_div(operand.length, piece.values), unit.direct.chunks)
   local most = sizes.clamp(schedule.invariant_words // (piece.words * unit.direct.own_parts), 1, steps)
   units.include(program, unit)
-  program:include("matmul/loops/unit_rows.hip.in")
+  program:include("matmul/loops/unit_rows.hip.in", { lanewise = not unit.instruction })
   return ("ws_unit_rows<%s<true>, %s, %d, %d>(\n    %s, %s"):format(unit.name, piece.type(), operand.length,
     sizes.ceil_div(steps, sizes.ceil_div(steps, most)), input.vector, dots.table(operand))
 end
