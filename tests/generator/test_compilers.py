@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from code_objects import read_bundle
 from cref import FORMATS
 from workspace import ROUTER
 
@@ -43,6 +44,16 @@ def test_without_clang_build_uses_hiprtc(work, rocm):
 
     assert "1 compiled" in work.build(ROUTER).stdout
     assert work.files()["gfx1100/r.hsaco"] != first["gfx1100/r.hsaco"]
+
+
+@pytest.mark.parametrize("chip", ["gfx1030", "gfx1100", "gfx1201"])
+def test_hiprtc_sums_a_wave_before_any_lane_is_switched_off(work, wavesmith, rocm, chip):
+    """Only the lanes that store want the sum, and LLVM before 21 would sink its last move into their branch."""
+    spec = 'gemm "op" { n = 200, k = 384, dtype = "bf16" }'
+    work.build(spec, "--bundle-only", target=chip, env=without_clang(rocm, work.folder))
+    code = read_bundle(wavesmith, work.bundle)["op", chip].code("op_vector")
+    moves, switches = code.matching("v_permlanex16"), code.matching(r"v_cmpx|\w+_saveexec|\w+ exec")
+    assert moves[-1].offset < switches[0].offset
 
 
 def test_a_chip_that_hiprtc_does_not_know_is_named(work, rocm):
