@@ -12,6 +12,7 @@
 -- schedules  its file in matmul/schedules/
 -- flushes_f16  whether its matrix and dot instructions read f16 subnormals as 0
 -- drifts   whether its matrix instructions' sums drift towards zero
+-- loses_sums  whether LLVM 18 and 19 can drop the matrix unit's sums in a loop that is left from its head
 -- unrolls_freely  whether a long unrolled product stays in the compiler's registers
 -- unaligned  whether a wide load may have any address
 local KiB, MiB = 1 << 10, 1 << 20
@@ -53,7 +54,7 @@ return {
     chips = { { name = "gfx906" } },
   },
   amd {
-    family = "cdna1", wave = 64, vgprs = gcn_file, units = 120, dot4 = "sdot4", matrix = "cdna1",
+    family = "cdna1", wave = 64, vgprs = gcn_file, units = 120, dot4 = "sdot4", matrix = "cdna1", loses_sums = true,
     schedules = "early_cdna", chips = { { name = "gfx908" } },
   },
   amd {

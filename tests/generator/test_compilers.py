@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from code_objects import read_bundle
+from code_objects import MATRIX, read_bundle
 from cref import FORMATS
 from workspace import ROUTER
 
@@ -54,6 +54,14 @@ def test_hiprtc_sums_a_wave_before_any_lane_is_switched_off(work, wavesmith, roc
     code = read_bundle(wavesmith, work.bundle)["op", chip].code("op_vector")
     moves, switches = code.matching("v_permlanex16"), code.matching(r"v_cmpx|\w+_saveexec|\w+ exec")
     assert moves[-1].offset < switches[0].offset
+
+
+def test_hiprtc_keeps_every_sum_of_gfx908s_tile(work, wavesmith, rocm):
+    """Where LLVM 18 and 19 lose the sums, all products go to the same registers."""
+    spec = 'gemm "op" { n = 200, k = 328, dtype = "bf16" }'
+    work.build(spec, "--bundle-only", target="gfx908", env=without_clang(rocm, work.folder))
+    products = read_bundle(wavesmith, work.bundle)["op", "gfx908"].code("op_tiled").matching(MATRIX)
+    assert len({product.operands.split(",")[0] for product in products}) >= 4 * 4  # a wave's fragments
 
 
 def test_a_chip_that_hiprtc_does_not_know_is_named(work, rocm):
