@@ -68,6 +68,12 @@ def test_weights_on_the_input_of_a_staged_tile(check):
     check(STAGED_INPUT_WEIGHTS, "gfx1100")
 
 
+def test_outliers_in_a_short_vector(check):
+    """Three of its 16 runs raise the mean by which the coarse ones would be chosen."""
+    weights = 'formats = { gate = "q5_k", up = "q5_k", down = "q5_k" }'
+    check(f'experts "op" {{ experts = 4, k = 2, hidden = 256, intermediate = 256, {weights} }}', "gfx1151")
+
+
 @pytest.mark.parametrize("seed", [slow(seed) for seed in range(36)])
 def test_a_mix_compiles_for_both_vendors_and_is_right(check, seed):
     check(mixed_spec(seed), CHIPS[seed % len(CHIPS)])
