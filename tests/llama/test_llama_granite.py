@@ -16,8 +16,8 @@ MODEL, LAYERS, HIDDEN, K = "ibm-granite/granite-3.1-1b-a400m-instruct", 24, 1024
 BATCHES = {"prompt": (64,), "generation": (1, 1, 1, 1)}
 # llama-perplexity scores the second half of each chunk, and gives no figures for under 100 tokens.
 CHUNK_TOKENS, BATCH_TOKENS = 128, 512
-# Rounding moves each token's loss at random, so a bar of 0.5% needs thousands of tokens.
-CHUNKS = int(os.environ.get("LLAMA_TEST_CHUNKS", "32"))
+# Rounding moves each token's loss at random, so a bar of 0.5% needs the whole text, which is -1.
+CHUNKS = int(os.environ.get("LLAMA_TEST_CHUNKS", "-1"))
 # One thread, because ggml's spin while they wait for each other.
 PERPLEXITY_FLAGS = ("--ctx-size", CHUNK_TOKENS, "--threads", 1, "--no-warmup", "--no-repack")
 
@@ -41,7 +41,7 @@ def score(rig, model, base, library):
         name: tuple(map(float, re.search(rf"Mean\s+{label}\s*:\s*(\S+)\s+±\s+(\S+)", text).groups()))
         for name, label in (("perplexity", r"PPL\(Q\)"), ("divergence", "KLD"))
     }
-    return figures, own_lines(text)
+    return figures, int(re.search(r"over (\d+) chunks", text)[1]), own_lines(text)
 
 
 @pytest.fixture
@@ -124,14 +124,14 @@ def test_perplexity_and_divergence(rig, source, f16, model):
     ]
     base = made(rig, f16.with_name(f"logits-{CHUNKS}"), lambda out: [*record, "--kl-divergence-base", out])
 
-    stock, _ = score(rig, model, base, library=False)
-    ours, lines = score(rig, model, base, library=True)
+    stock, chunks, _ = score(rig, model, base, library=False)
+    ours, _, lines = score(rig, model, base, library=True)
     print(
-        f"{model.stem} on {rig.device}, {CHUNKS} chunks, as (mean, its error): stock {stock}, Wavesmith {ours}"
+        f"{model.stem} on {rig.device}, {chunks} chunks, as (mean, its error): stock {stock}, Wavesmith {ours}"
     )
     assert took(LAYERS, LAYERS) in lines
     # The last layer gets no tokens from a batch that holds only first halves, which are not scored.
-    batches = math.ceil(CHUNKS * CHUNK_TOKENS / BATCH_TOKENS)
+    batches = math.ceil(chunks * CHUNK_TOKENS / BATCH_TOKENS)
     assert LAYERS * batches - int(re.match(r"ran (\d+) layers", lines[-1])[1]) in range(batches // 2 + 1)
     assert ours["perplexity"][0] == pytest.approx(stock["perplexity"][0], rel=0.005)
     assert ours["divergence"][0] <= stock["divergence"][0]
