@@ -69,7 +69,9 @@ WINDOWS_ONLY_SOURCES := runtime/os_windows.c tests/runtime/windows/start.c
 TIDY_ELSEWHERE += $(WINDOWS_ONLY_SOURCES)
 LINTERS += lint-windows
 
+# clang finds mingw-w64's headers by its gcc, which the linters do not install.
 lint-windows:
-	clang-tidy-22 --quiet $(WINDOWS_ONLY_SOURCES) -- -std=c11 --target=x86_64-w64-mingw32 -Iruntime
+	clang-tidy-22 --quiet $(WINDOWS_ONLY_SOURCES) -- -std=c11 --target=x86_64-w64-mingw32 -Iruntime \
+	    -idirafter /usr/x86_64-w64-mingw32/include
 
 -include $(wildcard $(addprefix $(WINDOWS)/obj/,*/*.d */*/*.d */*/*/*.d))
